@@ -1,0 +1,57 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"net/url"
+	"slices"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/workflowd/workflowd/job"
+)
+
+// Validate reports every setting that makes no sense.
+func (c *Config) Validate() error {
+	var problems []error
+	if c.Workers < 0 || c.Memory < 0 || c.MaxQueuedRuns < 0 || c.Retention < 0 {
+		problems = append(problems, errors.New("workers, memory, max_queued_runs and retention cannot be negative"))
+	}
+	for _, name := range slices.Sorted(maps.Keys(c.Pools)) {
+		if p := c.Pools[name]; p.Slots < 0 || p.Rate != (Rate{}) && (p.Rate.Starts <= 0 || p.Rate.Per <= 0) {
+			problems = append(problems, fmt.Errorf("pool %q: slots and rate must be positive", name))
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(c.Tenants)) {
+		if t := c.Tenants[name]; t.Slots < 0 || t.Weight < 0 || t.MaxQueuedRuns < 0 {
+			problems = append(problems, fmt.Errorf("tenant %q: slots, weight and max_queued_runs cannot be negative", name))
+		}
+	}
+	if hook := c.Alerts.Webhook; hook != "" {
+		// The URL may hold a secret, so the message leaves it out.
+		if u, err := url.Parse(hook); err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
+			problems = append(problems, errors.New("alerts: the webhook must be an http or https URL"))
+		}
+	}
+	return errors.Join(problems...)
+}
+
+// Admit reports the jobs of w that could never start under c: those that name a
+// pool which it lacks, or declare more than its memory budget.
+func (c *Config) Admit(w *job.Workflow) job.Problems {
+	var problems job.Problems
+	for i := range w.Jobs {
+		j := &w.Jobs[i]
+		if _, exists := c.Pools[j.Pool]; j.Pool != "" && !exists {
+			problems = append(problems, job.Problem{Job: j.Name, Key: "pool", Unknown: j.Pool,
+				Message: fmt.Sprintf("job %q names the pool %q, which is not in the config", j.Name, j.Pool)})
+		}
+		if c.Memory > 0 && j.Memory > c.Memory {
+			problems = append(problems, job.Problem{Job: j.Name, Key: "memory",
+				Message: fmt.Sprintf("job %q declares %s of memory and could never fit the budget of %s",
+					j.Name, humanize.IBytes(uint64(j.Memory)), humanize.IBytes(uint64(c.Memory)))})
+		}
+	}
+	return problems
+}

@@ -1,0 +1,35 @@
+package job
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+)
+
+// Definition encodes the graph as it is stored with its runs. Equal graphs give
+// equal bytes. Schedules are left out, since they do not shape a run.
+func (g *Graph) Definition() ([]byte, error) {
+	w := g.Workflow
+	w.Schedules = nil
+	return encode(w)
+}
+
+// ParseDefinition is the inverse of [Graph.Definition]. A function cannot be
+// stored, so a job that had a Func gets one that fails: the real one has to be
+// looked up in the workflow that is registered now.
+func ParseDefinition(definition []byte) (*Graph, error) {
+	var w Workflow
+	if err := json.Unmarshal(definition, &w); err != nil {
+		return nil, fmt.Errorf("reading a stored workflow: %w", err)
+	}
+	for i := range w.Jobs {
+		if j := &w.Jobs[i]; j.Uses == "" && j.Run == nil && j.NeedsWorker() {
+			j.Func = notStored
+		}
+	}
+	return Compile(&w)
+}
+
+func notStored(ctx context.Context) (json.RawMessage, error) {
+	return nil, fmt.Errorf("the code of job %q is not part of a stored workflow", InfoFrom(ctx).Job)
+}

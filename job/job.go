@@ -1,0 +1,119 @@
+package job
+
+import (
+	"context"
+	"encoding/json"
+	"time"
+)
+
+// Func is the body of a job. Its output is JSON, or nil for none.
+// [Typed] makes one from an ordinary function.
+type Func func(ctx context.Context) (json.RawMessage, error)
+
+// Middleware wraps job bodies in steps that they all share.
+type Middleware func(next Func) Func
+
+// Noop is the name of the built-in job type that does nothing.
+const Noop = "noop"
+
+// Job is one node of a workflow. Exactly one of Func, Uses, Run, Workflow and
+// Signal says what it does.
+type Job struct {
+	Name string `json:"name"`
+	// Needs names the upstream jobs.
+	Needs []string `json:"needs,omitempty"`
+
+	// Func is a body given in place. A stored run finds it again by the names
+	// of its workflow and job.
+	Func Func `json:"-"`
+	// Uses names a registered job type.
+	Uses string `json:"uses,omitempty"`
+	// Run is a command.
+	Run *Command `json:"run,omitempty"`
+	// Workflow names a workflow to run as a child.
+	Workflow string `json:"workflow,omitempty"`
+	// Signal names a signal to wait for. Its data is the job's output.
+	Signal string `json:"signal,omitempty"`
+
+	// With is merged over the run's params to make the job's data.
+	With Values `json:"with,omitempty"`
+	// When decides, from the upstream results, whether the job runs.
+	When Rule `json:"when,omitempty"`
+	// ForEach names an upstream job whose output is an array. The job runs once
+	// for each element.
+	ForEach string `json:"for_each,omitempty"`
+	// MaxParallel bounds the unfinished items of ForEach. Zero is no bound.
+	MaxParallel int `json:"max_parallel,omitempty"`
+
+	Retry RetryPolicy `json:"retry,omitzero"`
+	// Timeout bounds each attempt, snoozes included.
+	Timeout time.Duration `json:"timeout,omitempty"`
+	// AllowFailure makes downstream jobs and the run take a failure as a success.
+	AllowFailure bool `json:"allow_failure,omitempty"`
+	// NoRecover fails a job that a crash interrupted instead of running it again.
+	NoRecover bool `json:"no_recover,omitempty"`
+
+	// Exclusive keeps two runs of the workflow from running this job at once.
+	Exclusive bool `json:"exclusive,omitempty"`
+	// Pool names a configured pool of which the job takes one slot.
+	Pool string `json:"pool,omitempty"`
+	// Memory is the bytes that the job takes of its node's memory budget.
+	Memory int64 `json:"memory,omitempty"`
+	// Priority is added to the run's. Higher goes first.
+	Priority int `json:"priority,omitempty"`
+	// Estimate stands in for the job's duration until it has a history.
+	Estimate time.Duration `json:"estimate,omitempty"`
+}
+
+// NeedsWorker reports whether the job has a body to run. Signals and child
+// runs only wait.
+func (j *Job) NeedsWorker() bool { return j.Signal == "" && j.Workflow == "" }
+
+// Command is a program that a job runs. One of Shell and Args is set.
+type Command struct {
+	// Shell is a script for /bin/sh.
+	Shell string `json:"shell,omitempty"`
+	// Args is a program and its arguments, run without a shell.
+	Args []string `json:"args,omitempty"`
+	// Dir is the working directory. Empty means the daemon's.
+	Dir string `json:"dir,omitempty"`
+	// Env is added to the daemon's environment.
+	Env map[string]string `json:"env,omitempty"`
+	// SkipExitCode, if not zero, is the exit status that skips the job.
+	SkipExitCode int `json:"skip_exit_code,omitempty"`
+	// SnoozeExitCode, if not zero, is the exit status that snoozes the job for
+	// SnoozeFor.
+	SnoozeExitCode int           `json:"snooze_exit_code,omitempty"`
+	SnoozeFor      time.Duration `json:"snooze_for,omitempty"`
+}
+
+// RetryPolicy says how often a failing job is tried, and how far apart.
+type RetryPolicy struct {
+	// Attempts counts the first. Zero means one.
+	Attempts int `json:"attempts,omitempty"`
+	// Backoff is the first delay, one second if zero. Each later delay is
+	// double the one before, and up to a quarter is added at random.
+	Backoff time.Duration `json:"backoff,omitempty"`
+	// MaxBackoff caps the delay. Zero means ten minutes, or Backoff if longer.
+	MaxBackoff time.Duration `json:"max_backoff,omitempty"`
+}
+
+// Rule decides from the upstream results whether a job runs. A result is bad
+// if it is [Failed] or [UpstreamFailed]. The zero Rule is [AllSucceeded].
+type Rule string
+
+// The rules.
+const (
+	// AllSucceeded runs the job if every upstream job succeeded.
+	AllSucceeded Rule = "all_succeeded"
+	// NoneFailed runs it if none is bad and at least one succeeded.
+	NoneFailed Rule = "none_failed"
+	// AnySucceeded runs it if at least one succeeded.
+	AnySucceeded Rule = "any_succeeded"
+	// AnyFailed runs it if at least one is bad.
+	AnyFailed Rule = "any_failed"
+	// AllDone runs it whatever the results.
+	AllDone Rule = "all_done"
+	// Always is AllDone, and also runs it after a cancel or a stop.
+	Always Rule = "always"
+)

@@ -1,0 +1,47 @@
+package job
+
+import (
+	"maps"
+	"slices"
+	"time"
+)
+
+// Workflow is a named graph of jobs.
+type Workflow struct {
+	Name        string `json:"name"`
+	Description string `json:"description,omitempty"`
+	// Params declares the params with their defaults. JSON null means required.
+	Params Values `json:"params,omitempty"`
+	Jobs   []Job  `json:"jobs"`
+	// StopOnFailure cancels the other branches when a job fails.
+	StopOnFailure bool `json:"stop_on_failure,omitempty"`
+	// Timeout fails a run that has been running for this long.
+	Timeout time.Duration `json:"timeout,omitempty"`
+	// Deadline is how long after its scheduled time, or else its start, a run
+	// should have ended. It raises events and never cancels.
+	Deadline time.Duration `json:"deadline,omitempty"`
+	// Tenant names who the runs are accounted to.
+	Tenant string `json:"tenant,omitempty"`
+	// Priority orders runs within their tenant. Higher goes first.
+	Priority  int        `json:"priority,omitempty"`
+	Schedules []Schedule `json:"schedules,omitempty"`
+}
+
+// Add appends j with the options applied.
+func (w *Workflow) Add(j Job, opts ...Option) {
+	for _, opt := range opts {
+		opt(&j)
+	}
+	w.Jobs = append(w.Jobs, j)
+}
+
+// FromMap builds a workflow from a map of each job's name to the names of its
+// upstream jobs. The factory makes each job's body, and the options apply to
+// every job.
+func FromMap(name string, needs map[string][]string, factory func(job string) Func, opts ...Option) *Workflow {
+	w := &Workflow{Name: name, Jobs: make([]Job, 0, len(needs))}
+	for _, job := range slices.Sorted(maps.Keys(needs)) {
+		w.Add(Job{Name: job, Needs: slices.Clone(needs[job]), Func: factory(job)}, opts...)
+	}
+	return w
+}
