@@ -1,0 +1,70 @@
+version: "2"
+
+linters:
+  default: standard
+  enable:
+    - bodyclose
+    - copyloopvar
+    - depguard
+    - durationcheck
+    - errorlint
+    - gocritic
+    - misspell
+    - nolintlint
+    - revive
+    - rowserrcheck
+    - unconvert
+    - usestdlibvars
+    - wastedassign
+  settings:
+    misspell:
+      ignore-rules: [cancelled]
+    nolintlint:
+      require-explanation: true
+      require-specific: true
+    depguard:
+      # Imports run one way: job, then listener and registry, then store, then engine.
+      rules:
+        job:
+          list-mode: strict
+          files: ["${config-path}/job/*.go", "!$test"]
+          allow: [$gostd]
+        listener:
+          list-mode: strict
+          files: ["${config-path}/listener/*.go", "!$test"]
+          allow: [$gostd, github.com/workflowd/workflowd/job]
+        registry:
+          list-mode: strict
+          files: ["${config-path}/registry/*.go", "!$test"]
+          allow: [$gostd, github.com/workflowd/workflowd/job, github.com/workflowd/workflowd/listener]
+        store:
+          list-mode: lax
+          files: ["${config-path}/store/*.go", "!$test"]
+          allow: [github.com/workflowd/workflowd/job, github.com/workflowd/workflowd/migrations]
+          deny:
+            - pkg: github.com/workflowd/workflowd
+              desc: the store makes no decisions, and imports only job and migrations
+        engine:
+          list-mode: lax
+          files: ["${config-path}/engine/*.go", "!$test"]
+          deny:
+            - pkg: database/sql
+              desc: all SQL is in the store
+            - pkg: github.com/jmoiron/sqlx
+              desc: all SQL is in the store
+            - pkg: github.com/workflowd/workflowd/internal/api
+              desc: the API is built on the engine
+            - pkg: github.com/workflowd/workflowd/internal/cli
+              desc: the commands are built on the engine
+  exclusions:
+    presets: [std-error-handling]
+
+formatters:
+  enable: [gofmt, goimports]
+  settings:
+    goimports:
+      local-prefixes: [github.com/workflowd/workflowd]
+
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0
