@@ -1,0 +1,121 @@
+package parse
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+)
+
+var (
+	// timeOfDay matches what follows the date: the clock, then perhaps an offset.
+	timeOfDay = regexp.MustCompile(`(?:T|,? (?:AT )?)(\d\d?(?::\d\d(?::\d\d(?:[.,]\d+)?)?)? ?[AP]M|\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?)` +
+		` ?(Z|UTC|GMT|[+-]\d\d(?::?\d\d)?)?$`)
+	yearLastDate = regexp.MustCompile(`^(\d\d?)[-/.](\d\d?)[-/.](\d{4})$`)
+	dayOrdinal   = regexp.MustCompile(`(\d)(?:ST|ND|RD|TH)\b`)
+
+	dateSeparators = strings.NewReplacer("-", " ", "/", " ", ".", " ", ",", " ")
+	dateLayouts    = []string{"2006 1 2", "20060102", "2 Jan 2006", "2 January 2006", "Jan 2 2006", "January 2 2006"}
+	clockLayouts   = []string{"15:04:05", "15:04", "3:04:05PM", "3:04PM", "3PM"}
+	offsetLayouts  = []string{"Z07:00", "Z0700", "Z07"}
+)
+
+// Time reads a time as people type it: a date such as 2027-01-18, 2027/01/18,
+// "18 Jan 2027" or "Jan 18, 2027", then perhaps a time of day and an offset.
+// A date alone means the start of that day.
+//
+// Text without an offset is read on the clock of zone (UTC if nil), by the rule
+// for schedules: a time that the clocks skip is later by the length of the gap,
+// and one that occurs twice is its first occurrence.
+func Time(text string, zone *time.Location) (time.Time, error) {
+	t, err := readTime(tidyTime(text), zone)
+	if err != nil {
+		return time.Time{}, fmt.Errorf("cannot read %q as a time: %w", text, err)
+	}
+	return t, nil
+}
+
+// IsDate reports whether text is a date that Time accepts, with no time of day.
+func IsDate(text string) bool {
+	_, err := readDate(tidyTime(text))
+	return err == nil
+}
+
+func tidyTime(text string) string {
+	return strings.ToUpper(strings.Join(strings.Fields(text), " "))
+}
+
+func readTime(text string, zone *time.Location) (time.Time, error) {
+	clock, offset := "00:00", ""
+	if m := timeOfDay.FindStringSubmatch(text); m != nil {
+		text, clock, offset = strings.TrimSuffix(text, m[0]), strings.ReplaceAll(m[1], " ", ""), m[2]
+	}
+	date, err := readDate(text)
+	if err != nil {
+		return time.Time{}, err
+	}
+	hms, ok := firstLayout(clockLayouts, clock)
+	if !ok {
+		return time.Time{}, fmt.Errorf("there is no time of day %s", clock)
+	}
+	switch {
+	case offset == "UTC" || offset == "GMT" || offset == "" && zone == nil:
+		zone = time.UTC
+	case offset != "":
+		fixed, ok := firstLayout(offsetLayouts, offset)
+		if !ok {
+			return time.Time{}, fmt.Errorf("there is no offset %s", offset)
+		}
+		zone = fixed.Location()
+	}
+	return onClockOf(zone, date.Add(hms.Sub(time.Date(0, 1, 1, 0, 0, 0, 0, time.UTC)))), nil
+}
+
+// readDate returns the date's midnight in UTC.
+func readDate(text string) (time.Time, error) {
+	if m := yearLastDate.FindStringSubmatch(text); m != nil {
+		day, _ := strconv.Atoi(m[1])
+		month, _ := strconv.Atoi(m[2])
+		switch {
+		case month > 12:
+			day, month = month, day
+		case day <= 12 && day != month:
+			return time.Time{}, fmt.Errorf("the order of day and month is ambiguous; write %[1]s-%02[2]d-%02[3]d or %[1]s-%02[3]d-%02[2]d",
+				m[3], day, month)
+		}
+		text = fmt.Sprintf("%s %d %d", m[3], month, day)
+	}
+	words := strings.Fields(dateSeparators.Replace(dayOrdinal.ReplaceAllString(text, "$1")))
+	if date, ok := firstLayout(dateLayouts, strings.Join(words, " ")); ok {
+		return date, nil
+	}
+	return time.Time{}, errors.New("write a date that exists, as in 2027-01-18, 2027-01-18 09:30 or 2027-01-18T09:30:00-05:00")
+}
+
+func firstLayout(layouts []string, text string) (time.Time, bool) {
+	for _, layout := range layouts {
+		if t, err := time.ParseInLocation(layout, text, time.UTC); err == nil {
+			return t, true
+		}
+	}
+	return time.Time{}, false
+}
+
+// onClockOf returns the instant at which the clocks of zone show wall, which is
+// given in UTC. time.Date will not do: across a clock change its choice depends
+// on the side of Greenwich, and a skipped midnight can land on the day before.
+func onClockOf(zone *time.Location, wall time.Time) time.Time {
+	withOffsetAt := func(shift time.Duration) (time.Time, bool) {
+		_, assumed := wall.Add(shift).In(zone).Zone()
+		t := wall.Add(-time.Duration(assumed) * time.Second).In(zone)
+		_, actual := t.Zone()
+		return t, actual == assumed
+	}
+	byOld, oldHolds := withOffsetAt(-24 * time.Hour)
+	if byNew, newHolds := withOffsetAt(24 * time.Hour); newHolds && !oldHolds {
+		return byNew
+	}
+	return byOld
+}
