@@ -1,0 +1,119 @@
+package command
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/workflowd/workflowd/job"
+)
+
+const (
+	paramPrefix = "WORKFLOWD_PARAM_"
+	// maxVariable is Linux's limit on NAME=value with its final NUL. It is applied
+	// everywhere, so that a workflow behaves the same on every system.
+	maxVariable = 128 << 10
+	useInputs   = "pass it as the output of an upstream job, which a command reads from the file WORKFLOWD_INPUTS"
+)
+
+// variables are environment variables by name.
+type variables map[string]string
+
+// environment is what the daemon inherited, under the command's Env, under the
+// attempt's own variables.
+func environment(c *job.Command, attempt job.Attempt, f *files, secrets secretList) ([]string, error) {
+	own := make(variables, 16+len(c.Env))
+	if c.Dir != "" {
+		dir, err := filepath.Abs(c.Dir)
+		if err != nil {
+			return nil, err
+		}
+		own["PWD"] = dir
+	}
+	maps.Copy(own, c.Env)
+	own.setInfo(attempt.Info())
+	own["WORKFLOWD_INPUTS"], own["WORKFLOWD_OUTPUT"] = f.inputs, f.output
+	if err := own.setParams(attempt.Data()); err != nil {
+		return nil, err
+	}
+	if item := attempt.Item(); item != nil {
+		if err := own.setValue("WORKFLOWD_ITEM", item); err != nil {
+			return nil, fmt.Errorf("the item %w", err)
+		}
+	}
+	env := slices.DeleteFunc(os.Environ(), func(entry string) bool {
+		name, value, _ := strings.Cut(entry, "=")
+		_, replaced := own[name]
+		return replaced || withheld(name) || secrets.carriedBy(name, value)
+	})
+	for name, value := range own {
+		env = append(env, name+"="+value)
+	}
+	return env, nil
+}
+
+// withheld names the daemon's own settings, and the data of an outer workflowd
+// whose command this daemon is.
+func withheld(name string) bool {
+	return name == "WORKFLOWD_TOKEN" || name == "WORKFLOWD_DB" || name == "WORKFLOWD_ITEM" || strings.HasPrefix(name, paramPrefix)
+}
+
+func (v variables) setInfo(info job.Info) {
+	v["WORKFLOWD_RUN_ID"] = strconv.FormatInt(info.RunID, 10)
+	v["WORKFLOWD_WORKFLOW"] = info.Workflow
+	v["WORKFLOWD_JOB"] = info.Job
+	v["WORKFLOWD_ATTEMPT"] = strconv.Itoa(info.Attempt)
+	v["WORKFLOWD_SNOOZES"] = strconv.Itoa(info.Snoozes)
+	v["WORKFLOWD_SCHEDULED_AT"] = info.ScheduledAt.UTC().Format(time.RFC3339Nano)
+	v["WORKFLOWD_IDEMPOTENCY_KEY"] = info.IdempotencyKey
+}
+
+// setParams gives each param its name in upper case. A shell cannot read a name
+// such as DRY-RUN, so that param is DRY_RUN as well, unless another one could be.
+func (v variables) setParams(data job.Values) error {
+	owners := make(map[string]string, len(data))
+	claims := make(map[string][]string, len(data))
+	for _, param := range slices.Sorted(maps.Keys(data)) {
+		name := paramPrefix + strings.ToUpper(param)
+		if other, taken := owners[name]; taken {
+			return fmt.Errorf("the params %q and %q would both be %s; rename one of them", other, param, name)
+		}
+		owners[name] = param
+		if err := v.setValue(name, data[param]); err != nil {
+			return fmt.Errorf("param %q %w", param, err)
+		}
+		alias := strings.Map(shellNameRune, name)
+		claims[alias] = append(claims[alias], name)
+	}
+	for alias, names := range claims {
+		if len(names) == 1 {
+			v[alias] = v[names[0]]
+		}
+	}
+	return nil
+}
+
+func shellNameRune(r rune) rune {
+	if 'A' <= r && r <= 'Z' || '0' <= r && r <= '9' {
+		return r
+	}
+	return '_'
+}
+
+func (v variables) setValue(name string, value json.RawMessage) error {
+	text := job.Text(value)
+	if len(name)+len("=")+len(text) >= maxVariable {
+		return fmt.Errorf("is %d bytes, too large for an environment variable (128 KiB with its name); %s", len(text), useInputs)
+	}
+	if strings.Contains(text, "\x00") {
+		return fmt.Errorf("has a NUL character, which an environment variable cannot hold; %s", useInputs)
+	}
+	v[name] = text
+	return nil
+}

@@ -1,0 +1,163 @@
+// Package command runs the jobs that are programs or shell scripts.
+//
+// An attempt's processes are those of its process group and, on Linux, any
+// other that has the attempt's WORKFLOWD_OUTPUT in its environment. That mark is
+// there from a process's first instruction, and follows one that leaves the
+// group, as timeout(1) and setsid(1) do.
+//
+// They are stopped before the job's function returns. If this process dies
+// first, a watchdog kills them and removes their files.
+package command
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/workflowd/workflowd/job"
+)
+
+var errClosed = errors.New("the command was not started, since the scheduler has shut down")
+
+// Runner makes job bodies of commands. It is safe for concurrent use, and holds
+// nothing until the first command runs.
+type Runner struct {
+	secrets secretList
+	// grace is the time between SIGTERM and SIGKILL.
+	grace time.Duration
+
+	mu sync.Mutex
+	// watchdogs ends with the one in use. There are others only if its folder
+	// had to be replaced.
+	watchdogs []*watchdog
+	closed    bool
+}
+
+// NewRunner returns a Runner whose commands inherit no variable that carries one
+// of the secrets: the daemon's token, database URL and database password, in any
+// order. Empty ones are ignored.
+func NewRunner(secrets ...string) *Runner {
+	return &Runner{secrets: newSecretList(secrets), grace: 5 * time.Second}
+}
+
+// Job returns the body of a job that runs c. Once its context has ended, its
+// error wraps the context's cause, whatever the command's exit code.
+func (r *Runner) Job(c *job.Command) job.Func {
+	return func(ctx context.Context) (json.RawMessage, error) {
+		attempt, err := job.FromContext(ctx)
+		if err != nil {
+			return nil, err
+		}
+		files, err := r.newFiles()
+		if err != nil {
+			return nil, err
+		}
+		defer files.remove()
+		if err := files.writeInputs(ctx, attempt); err != nil {
+			return nil, fmt.Errorf("writing WORKFLOWD_INPUTS: %w", err)
+		}
+		env, err := environment(c, attempt, files, r.secrets)
+		if err != nil {
+			return nil, job.Permanent(err)
+		}
+		p := process{command: c, env: env, files: files, grace: r.grace}
+		end, err := p.run(ctx, attempt.Log())
+		if err != nil {
+			return nil, err
+		}
+		if err := end.verdict(c); err != nil {
+			return nil, err
+		}
+		output, err := readOutput(files.output)
+		return output, job.Permanent(err)
+	}
+}
+
+// newFiles makes an attempt's files. A cleaner of old temporary files may have
+// removed their folder, whose name is then no longer ours to trust.
+func (r *Runner) newFiles() (*files, error) {
+	w, err := r.watchdogOtherThan(nil)
+	if err != nil {
+		return nil, err
+	}
+	f, err := createFiles(w)
+	if !errors.Is(err, fs.ErrNotExist) {
+		return f, err
+	}
+	if w, err = r.watchdogOtherThan(w); err != nil {
+		return nil, err
+	}
+	return createFiles(w)
+}
+
+func (r *Runner) watchdogOtherThan(unfit *watchdog) (*watchdog, error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.closed {
+		return nil, errClosed
+	}
+	if n := len(r.watchdogs); n > 0 && r.watchdogs[n-1] != unfit {
+		return r.watchdogs[n-1], nil
+	}
+	w, err := newWatchdog()
+	if err != nil {
+		return nil, fmt.Errorf("preparing to run commands: %w", err)
+	}
+	r.watchdogs = append(r.watchdogs, w)
+	return w, nil
+}
+
+// Close kills the commands that are still running and removes the temporary
+// files. No command starts afterwards.
+func (r *Runner) Close() error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	var err error
+	for _, w := range r.watchdogs {
+		err = errors.Join(err, w.close())
+	}
+	r.watchdogs, r.closed = nil, true
+	return err
+}
+
+// ending is how a command's first process ended.
+type ending struct {
+	status syscall.WaitStatus
+	// interrupted is the context's cause, if the command was told to stop.
+	interrupted error
+	// stderr is the last lines of standard error.
+	stderr string
+}
+
+func (e ending) succeeded() bool {
+	return e.interrupted == nil && e.status.Exited() && e.status.ExitStatus() == 0
+}
+
+// verdict is the job's error, or nil if the command succeeded.
+func (e ending) verdict(c *job.Command) error {
+	if e.succeeded() {
+		return nil
+	}
+	code := e.status.ExitStatus()
+	cause := fmt.Sprintf("exit code %d", code)
+	if e.status.Signaled() {
+		cause = fmt.Sprintf("ended by signal %d (%v)", e.status.Signal(), e.status.Signal())
+	}
+	if e.stderr != "" {
+		cause += ": " + e.stderr
+	}
+	switch {
+	case e.interrupted != nil:
+		return fmt.Errorf("%w; %s", e.interrupted, cause)
+	case code == c.SkipExitCode:
+		return job.Skip(cause)
+	case code == c.SnoozeExitCode:
+		return job.Snooze(c.SnoozeFor)
+	}
+	return errors.New(cause)
+}
