@@ -40,7 +40,7 @@ func inspect(host binary, files []string) ([]candidate, error) {
 func readPlugin(path string) (binary, error) {
 	// Opening a pipe would block.
 	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
-		return binary{}, errors.New("it is not a file; name a plugin's .so file")
+		return binary{}, errors.New("it is not a file; name a .so file, or " + buildIt)
 	}
 	f, err := os.Open(path)
 	if err != nil {

@@ -1,4 +1,5 @@
-// Command host is the least program that builds and loads plugins.
+// Command host is the least program that builds and loads plugins. The tests
+// build it in a copy of the module, with the proxy that serves example.test.
 package main
 
 import (
@@ -8,7 +9,7 @@ import (
 	"io"
 	"os"
 
-	"github.com/google/uuid"
+	native "example.test/Native"
 
 	"github.com/workflowd/workflowd/internal/plugins"
 	"github.com/workflowd/workflowd/registry"
@@ -17,7 +18,7 @@ import (
 func main() {
 	plugins.ServeTrial()
 	// Plugins share this module with the host, and can see this setting if they do.
-	uuid.SetNodeID([]byte("shared"))
+	native.Owner = "host"
 	if err := run(context.Background(), os.Args[1], os.Args[2:]); err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(3) // A crash gives 2.
