@@ -121,6 +121,8 @@ func TestBuildExplainsFailures(t *testing.T) {
 		"compile error":  {dir: folder(t, "p.go", probe("probe", "nothing")), want: []string{"p.go:6:", "undefined: nothing"}},
 		"syntax error":   {dir: folder(t, "p.go", "pakage main"), want: []string{"p.go:1:1", "expected 'package'"}},
 		"bad go.mod":     {dir: folder(t, "p.go", "package main", "go.mod", "module m\nrequir x\n"), want: []string{"go.mod:2"}},
+		"newer go.mod":   {dir: folder(t, "p.go", "package main", "go.mod", "module m\ngo 1.999\n"), want: []string{"go.mod needs go 1.999", version}},
+		"standard name":  {dir: folder(t, "p.go", "package main", "go.mod", "module plugin\n"), want: []string{"change the module line"}},
 		"unknown import": {dir: folder(t, "p.go", probe("probe", `""`, "example.test/none")), want: []string{"p.go:2:", "example.test/none"}},
 		"not the API":    {dir: folder(t, "p.go", probe("probe", `""`, apiModule+"/engine")), want: []string{"p.go:2:", "only job, listener and registry"}},
 		"no source":      {dir: t.TempDir(), want: []string{"not a folder with Go files", "plugin new"}},

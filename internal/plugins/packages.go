@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 )
 
 // listedFields are those of listedPackage, for go list -json.
@@ -52,6 +53,9 @@ func (p listedPackage) fault() error {
 	if p.Dir == "" && within(p.ImportPath, apiModule) {
 		cause = fmt.Sprintf("a plugin cannot import %s, only job, listener and registry; "+
 			"put \"//go:build !%s\" at the top of a file that is not for the plugin", p.ImportPath, pluginTag)
+	}
+	if strings.HasPrefix(cause, "ambiguous import") && !strings.Contains(p.ImportPath, ".") {
+		cause += "\nthe standard library has that name; change the module line of go.mod"
 	}
 	if p.Error.Pos == "" {
 		return errors.New(cause)

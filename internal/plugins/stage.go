@@ -3,6 +3,8 @@ package plugins
 import (
 	"encoding/json"
 	"errors"
+	"fmt"
+	"go/version"
 	"io/fs"
 	"os"
 	"path"
@@ -43,6 +45,10 @@ func newStage(tmp, dir, goMod string, host binary) (*stage, error) {
 	mod, err := modfile.Parse(goMod, text, nil)
 	if err != nil {
 		return nil, err
+	}
+	if have := release(host.GoVersion); mod.Go != nil && version.IsValid(have) && version.Compare("go"+mod.Go.Version, have) > 0 {
+		return nil, fmt.Errorf("%s needs go %s, but a plugin must be built with %s, as workflowd was; lower its go line, or rebuild workflowd with the newer Go",
+			goMod, mod.Go.Version, have)
 	}
 	for _, r := range mod.Require {
 		s.asked[r.Mod.Path] = r.Mod.Version
