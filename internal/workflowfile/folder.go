@@ -1,0 +1,97 @@
+package workflowfile
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+)
+
+// Failure is a file of a folder that did not load.
+type Failure struct {
+	Path string
+	Err  error
+}
+
+// LoadDir loads the .yaml, .yml and .json files in dir, in the order of their
+// names, and not those of its subfolders. The files may name each other's
+// workflows. Of two with the same workflow name, the later fails. The error is
+// for a folder that cannot be listed.
+func LoadDir(dir string, env Env) (files []*File, failed []Failure, err error) {
+	paths, err := list(dir)
+	if err != nil {
+		return nil, nil, err
+	}
+	drafts := readAll(paths, env)
+	refuseNamesakes(drafts)
+	// A broken file's name counts, so that one mistake does not fail its parents too.
+	workflows := namesOf(env.Workflows, drafts...)
+	for _, d := range drafts {
+		if env.Workflows != nil {
+			d.checkReferences(workflows)
+		}
+		if file, err := d.finish(); err != nil {
+			failed = append(failed, Failure{d.Path, err})
+		} else {
+			files = append(files, file)
+		}
+	}
+	return files, failed, nil
+}
+
+func list(dir string) ([]string, error) {
+	entries, err := os.ReadDir(dir)
+	if err != nil {
+		return nil, fmt.Errorf("listing workflow files: %w", err)
+	}
+	var paths []string
+	for _, entry := range entries {
+		if !isWorkflowFile(entry.Name()) {
+			continue
+		}
+		// Opening a pipe would block. A broken link stays in, to be reported.
+		path := filepath.Join(dir, entry.Name())
+		if info, err := os.Stat(path); err != nil || info.Mode().IsRegular() {
+			paths = append(paths, path)
+		}
+	}
+	return paths, nil
+}
+
+// isWorkflowFile leaves out hidden files and what editors leave behind. Most of
+// that has another extension (a.yaml~, a.yaml.bak), and the rest a prefix
+// (.#a.yaml, ~$a.yaml).
+func isWorkflowFile(name string) bool {
+	extension := strings.ToLower(filepath.Ext(name))
+	return slices.Contains([]string{".yaml", ".yml", ".json"}, extension) && !strings.ContainsAny(name[:1], ".~#")
+}
+
+func readAll(paths []string, env Env) []*draft {
+	drafts := make([]*draft, len(paths))
+	var readers errgroup.Group
+	// Each reader may hold a large file's tree, so many cores must not mean many readers.
+	readers.SetLimit(min(runtime.GOMAXPROCS(0), 4))
+	for i, path := range paths {
+		readers.Go(func() error {
+			drafts[i] = read(path, env)
+			return nil
+		})
+	}
+	_ = readers.Wait() // Problems are in the drafts.
+	return drafts
+}
+
+func refuseNamesakes(drafts []*draft) {
+	first := map[string]*draft{}
+	for _, d := range drafts {
+		if other := first[d.Workflow.Name]; d.parsed && other != nil {
+			d.report.Addf(d.nameLine, "the workflow %q is already defined in %s; rename one of them", d.Workflow.Name, other.Path)
+		} else if d.parsed {
+			first[d.Workflow.Name] = d
+		}
+	}
+}

@@ -1,0 +1,70 @@
+package workflowfile
+
+import (
+	"github.com/workflowd/workflowd/internal/yamlfile"
+	"github.com/workflowd/workflowd/job"
+)
+
+type value = yamlfile.Value
+
+// reader fills a draft from a file's tree.
+type reader struct {
+	*draft
+	env Env
+	// dir is the file's absolute folder.
+	dir string
+	top value
+	// schedules wait for the params, which may come later in the file.
+	schedules []value
+	// misread holds the jobs with a problem already, and "" if the workflow's own
+	// keys have one. What they then seem to lack is not worth a second message.
+	misread       map[string]bool
+	paramsMisread bool
+}
+
+var workflowKeys = yamlfile.Keys[reader]{
+	"name":        func(r *reader, v value) { r.Workflow.Name, r.nameLine = v.Text(), v.Line() },
+	"description": func(r *reader, v value) { r.Workflow.Description = v.Text() },
+	"on_failure":  func(r *reader, v value) { r.Workflow.StopOnFailure = yamlfile.Keyword(v, "continue", "stop") == "stop" },
+	"timeout":     func(r *reader, v value) { r.Workflow.Timeout = v.Duration() },
+	"deadline":    func(r *reader, v value) { r.Workflow.Deadline = v.Duration() },
+	"tenant":      func(r *reader, v value) { r.Workflow.Tenant = v.Text() },
+	"priority":    func(r *reader, v value) { r.Workflow.Priority = v.Int() },
+	"params":      (*reader).readParams,
+	"schedule":    (*reader).deferSchedules,
+	"jobs":        (*reader).readJobs,
+}
+
+func (r *reader) readWorkflow() {
+	workflowKeys.Read(r, r.top)
+	r.misread[""] = r.report.Count() > 0
+	r.readSchedules()
+	r.checkGraph()
+}
+
+func (r *reader) readParams(v value) {
+	before := r.report.Count()
+	r.Workflow.Params = readValues(v)
+	r.paramsMisread = r.report.Count() > before
+}
+
+// readValues reads params or with, whose names and values stay as typed.
+func readValues(v value) job.Values {
+	values := job.Values{}
+	room := job.MaxParamsSize - len("{}") + len(",")
+	for name, entry := range v.Entries() {
+		if err := job.CheckName(name); err != nil {
+			v.At(entry).Fail(err)
+			continue
+		}
+		room -= len(name) + len(`"":,`)
+		encoded, fits := entry.JSON(room)
+		if !fits {
+			v.Refusef("is over the limit of 1 MiB")
+			return nil
+		}
+		values[name] = encoded
+		room -= len(encoded)
+	}
+	return values
+}

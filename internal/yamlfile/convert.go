@@ -1,0 +1,107 @@
+package yamlfile
+
+import "go.yaml.in/yaml/v4"
+
+// converter turns the library's tree into ours, which is a fraction of the size.
+type converter struct {
+	*tree
+	anchors map[*yaml.Node]anchor
+}
+
+// anchor is a converted node, and what each alias of it adds to the tree.
+type anchor struct {
+	node node
+	size extent
+}
+
+func (c *converter) convert(from *yaml.Node, depth int) (node, *refusal) {
+	if from.Kind == yaml.AliasNode {
+		a, complete := c.anchors[from.Alias]
+		if !complete {
+			return node{}, refuse(from.Line, "the alias *%s is inside the value that it stands for", from.Value)
+		}
+		a.node.line = int32(from.Line)
+		a.size.depth += depth
+		return a.node, c.grow(from.Line, a.size)
+	}
+	before := c.size
+	c.size.depth = 0 // So that it comes to measure this node alone.
+	n, err := c.build(from, depth)
+	if from.Anchor != "" {
+		c.anchors[from] = anchor{n, extent{c.size.values - before.values, c.size.text - before.text, c.size.depth - depth}}
+	}
+	c.size.depth = max(c.size.depth, before.depth)
+	from.Content = nil // The collector may have it now.
+	return n, err
+}
+
+func (c *converter) build(from *yaml.Node, depth int) (n node, err *refusal) {
+	if err := c.grow(from.Line, extent{1, len(from.Value), depth}); err != nil {
+		return node{}, err
+	}
+	n = node{text: from.Value, line: int32(from.Line)}
+	switch from.Tag {
+	case "!!str", "!!int", "!!float", "!!bool", "!!null", "!!timestamp", "!!seq", "!!map", "!!merge":
+	default:
+		// To ignore a tag would turn the command `! test -e x` into its opposite.
+		c.report.Addf(from.Line, "%.40q is read as a YAML tag, which is not supported; put quotes around a value that begins with !", from.Tag)
+	}
+	switch {
+	case from.Kind == yaml.MappingNode:
+		n.kind = mapping
+		n.children, err = c.entries(from.Content, depth+1)
+	case from.Kind == yaml.SequenceNode:
+		n.kind, n.children = list, make([]node, len(from.Content))
+		for i := 0; i < len(from.Content) && err == nil; i++ {
+			n.children[i], err = c.convert(from.Content[i], depth+1)
+		}
+	case from.Tag == "!!str" && from.Style != 0: // Quoted, a block, or tagged.
+		n.kind = quoted
+	}
+	return n, err
+}
+
+// entries converts a mapping's alternating keys and values.
+func (c *converter) entries(from []*yaml.Node, depth int) ([]node, *refusal) {
+	children := make([]node, 0, len(from)/2)
+	var merged []node
+	for i := 0; i < len(from); i += 2 {
+		key, err := c.convert(from[i], depth)
+		if err != nil {
+			return nil, err
+		}
+		c.size.values-- // A key is part of its value's node.
+		value, err := c.convert(from[i+1], depth)
+		switch {
+		case err != nil:
+			return nil, err
+		case !key.isScalar():
+			c.report.Addf(int(key.line), "a key must be text; put quotes around a value that begins with {{, and note that there are no templates")
+		case key.kind == plain && key.text == "<<":
+			merged = c.merge(merged, value)
+		default:
+			value.key, value.line = key.text, key.line
+			children = append(children, value)
+		}
+	}
+	return c.firstOfEach(append(children, merged...)), nil
+}
+
+// merge appends the entries that the value of a merge key brings in.
+func (c *converter) merge(merged []node, value node) []node {
+	sources := []node{value}
+	if value.kind == list {
+		sources = value.children
+	}
+	for _, source := range sources {
+		if source.kind != mapping {
+			c.report.Addf(int(source.line), "<< takes a mapping or a list of mappings, as in <<: *defaults")
+			continue
+		}
+		for _, child := range source.children {
+			child.merged = true
+			merged = append(merged, child)
+		}
+	}
+	return merged
+}

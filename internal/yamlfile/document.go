@@ -1,0 +1,87 @@
+// Package yamlfile reads a YAML or JSON file, as people save them, into a tree
+// that keeps each value's line and its text as typed.
+//
+// A reader walks the tree through [Value], whose methods never fail: they add to
+// the file's [Report] and return a zero value, so that one pass finds every
+// problem. Aliases and merge keys are resolved, and the limits applied, before
+// the walk begins, so a reader need not guard against a hostile file.
+package yamlfile
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+const maxFileSize = 32 << 20
+
+// Read returns the top of the file at path, less the keys that begin with "x-",
+// and the report that its values add to. If the file cannot be read or parsed,
+// ok is false and the report says why.
+func Read(path string) (top Value, report *Report, ok bool) {
+	report = &Report{path: path}
+	content, ok := readText(path, report)
+	if !ok {
+		return Value{}, report, false
+	}
+	parse := parseYAML
+	if strings.EqualFold(filepath.Ext(path), ".json") {
+		parse = parseJSON
+	}
+	root, err := parse(content, &tree{report: report})
+	if err != nil {
+		report.Addf(err.line, "%s", err.message)
+		return Value{}, report, false
+	}
+	root.children = slices.DeleteFunc(root.children, func(n node) bool {
+		return strings.HasPrefix(n.key, "x-") || strings.HasPrefix(n.key, "X-")
+	})
+	return Value{report: report, node: &root}, report, true
+}
+
+// readText returns the file as UTF-8 with no byte order mark.
+func readText(path string, report *Report) ([]byte, bool) {
+	saved, err := readAtMost(path, maxFileSize+1)
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		err = pathErr.Err // The report names the file.
+	}
+	if err == nil && len(saved) > maxFileSize {
+		err = errors.New("the file is over the limit of 32 MiB")
+	}
+	var content []byte
+	if err == nil {
+		content, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), saved)
+	}
+	if err != nil {
+		report.cause = err
+		report.Addf(0, "%v", err)
+		return nil, false
+	}
+	number := 0
+	for line := range bytes.Lines(content) {
+		number++
+		if !utf8.Valid(line) || bytes.IndexByte(line, 0) >= 0 {
+			report.Addf(number, "this line is not UTF-8 text; save the file as UTF-8")
+			return nil, false
+		}
+	}
+	return content, true
+}
+
+func readAtMost(path string, limit int64) ([]byte, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return io.ReadAll(io.LimitReader(file, limit))
+}

@@ -1,0 +1,85 @@
+package yamlfile
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"strconv"
+)
+
+// parseJSON does not go through the YAML library, which needs several times the
+// memory and lacks some of JSON's escapes.
+func parseJSON(content []byte, t *tree) (node, *refusal) {
+	if len(bytes.TrimSpace(content)) == 0 {
+		return node{line: 1}, nil
+	}
+	// Decoder.Token is lax about what follows the value, and vague about places.
+	if !json.Valid(content) {
+		err := json.Unmarshal(content, new(json.RawMessage))
+		line := 0
+		if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+			line = lineAt(content, int(syntax.Offset)-1)
+		}
+		return node{}, refuse(line, "not valid JSON: %v", err)
+	}
+	p := jsonParser{tree: t, content: content, decoder: json.NewDecoder(bytes.NewReader(content)), line: 1}
+	p.decoder.UseNumber()
+	return p.value(1)
+}
+
+type jsonParser struct {
+	*tree
+	content []byte
+	decoder *json.Decoder
+	// line is where the latest token is.
+	line int
+}
+
+// token returns the next scalar, or an empty node for a bracket.
+func (p *jsonParser) token() node {
+	from := p.decoder.InputOffset()
+	token, _ := p.decoder.Token() // The text is known to be valid.
+	p.line += bytes.Count(p.content[from:p.decoder.InputOffset()], []byte("\n"))
+	n := node{line: int32(p.line)}
+	switch token := token.(type) {
+	case json.Delim:
+		if n.kind = list; token == '{' {
+			n.kind = mapping
+		}
+	case string:
+		n.kind, n.text = quoted, token
+	case json.Number:
+		n.text = string(token)
+	case bool:
+		n.text = strconv.FormatBool(token)
+	case nil:
+		n.text = "null"
+	}
+	return n
+}
+
+func (p *jsonParser) value(depth int) (node, *refusal) {
+	n := p.token()
+	if err := p.grow(p.line, extent{values: 1, depth: depth}); err != nil || n.isScalar() {
+		return n, err
+	}
+	for p.decoder.More() {
+		var key node
+		if n.kind == mapping {
+			key = p.token()
+		}
+		child, err := p.value(depth + 1)
+		if err != nil {
+			return node{}, err
+		}
+		if n.kind == mapping {
+			child.key, child.line = key.text, key.line
+		}
+		n.children = append(n.children, child)
+	}
+	p.token()
+	if n.kind == mapping {
+		n.children = p.firstOfEach(n.children)
+	}
+	return n, nil
+}
