@@ -14,7 +14,7 @@ var (
 	crontabHour    = field{name: "hour", max: 23, cycle: 24}
 	crontabDate    = field{name: "day-of-month", min: 1, max: 31, cycle: 31}
 	crontabMonth   = field{name: "month", min: 1, max: 12, cycle: 12, names: monthNames}
-	crontabWeekday = field{name: "day-of-week", max: 7, cycle: 7, names: weekdayNames, legend: " (0 and 7 are Sunday)"}
+	crontabWeekday = field{name: "day-of-week", max: 7, openEnd: 6, cycle: 7, names: weekdayNames, legend: " (0 and 7 are Sunday)"}
 
 	nicknames = map[string]string{
 		"@yearly":   "0 0 1 1 *",
@@ -75,7 +75,7 @@ func beforeCommand(fields []string) (string, bool) {
 }
 
 func crontab(fields []string) (*Expression, error) {
-	e := Expression{seconds: 1 << 0}
+	e := Expression{seconds: 1 << 0, horizon: lastYear}
 	dates, weekdays := starFor(fields[2]), starFor(fields[4])
 	var faults [5]error
 	e.minutes, faults[0] = crontabMinute.set(fields[0])
@@ -84,11 +84,11 @@ func crontab(fields []string) (*Expression, error) {
 	e.months, faults[3] = crontabMonth.set(fields[3])
 	e.days.weekdays, faults[4] = crontabWeekday.set(weekdays)
 	if faults[2] != nil && new(days).readDates(dates) == nil {
-		faults[2] = crontabDate.fault(dates, errors.New("L and W are Quartz forms; write the schedule under quartz: with seconds first"))
+		faults[2] = crontabDate.fault(dates, errors.New("the letters L and W are Quartz forms; write the schedule under quartz: with seconds first"))
 	}
 	if faults[4] != nil && new(days).readWeekdays(weekdays) == nil {
 		faults[4] = crontabWeekday.fault(weekdays,
-			errors.New("L and # are Quartz forms; write the schedule under quartz: with seconds first, where day 1 is Sunday"))
+			errors.New("the marks L and # are Quartz forms; write the schedule under quartz: with seconds first, where day 1 is Sunday"))
 	}
 	if err := cmp.Or(faults[:]...); err != nil {
 		return nil, err

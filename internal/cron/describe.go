@@ -146,7 +146,7 @@ func describeYears(years []int) string {
 	if step > 1 {
 		words = fmt.Sprintf("every %s year from %d", humanize.Ordinal(step), years[0])
 	}
-	if last := years[len(years)-1]; last+step <= lastYear {
+	if last := years[len(years)-1]; last > quartzHorizon || last+step <= quartzHorizon {
 		words += fmt.Sprintf(" to %d", last)
 	}
 	return words

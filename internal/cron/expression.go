@@ -13,7 +13,10 @@ import (
 
 const (
 	firstYear = 1970
-	lastYear  = 2999
+	lastYear  = 9999
+	// quartzHorizon ends a year field that names no last year. Quartz stops a
+	// hundred years after its process starts; with no clock, we count from 2027.
+	quartzHorizon = 2127
 	// longestWait exceeds the years between any two matches of an expression
 	// with no year field. The rarest, a 29 February on a given weekday, takes 40.
 	longestWait = 41
@@ -26,7 +29,9 @@ type Expression struct {
 	days                            days
 	// years is sorted, and nil if every year matches.
 	years []int
-	notes []string
+	// horizon is the last year that is searched.
+	horizon int
+	notes   []string
 }
 
 // Next returns the first clock reading that matches and is not before from.
@@ -76,7 +81,7 @@ func (e *Expression) nextDate(year, month, day int) (time.Time, bool) {
 	if year < firstYear {
 		year, month, day = firstYear, 1, 1
 	}
-	for giveUp := year + longestWait; year <= lastYear; year, month, day = year+1, 1, 1 {
+	for giveUp := year + longestWait; year <= e.horizon; year, month, day = year+1, 1, 1 {
 		if e.years != nil {
 			i, listed := slices.BinarySearch(e.years, year)
 			if i == len(e.years) {

@@ -14,6 +14,8 @@ type field struct {
 	// cycle is the count of values after which the field repeats, so that a range
 	// may wrap round. It is zero for years.
 	cycle int
+	// openEnd is where * and a step with no range stop, if that is not max.
+	openEnd int
 	// maxStep bounds a step that has no range before it, if it is not zero.
 	maxStep int
 	// names stand for min, min+1 and so on.
@@ -66,8 +68,8 @@ func (f field) item(text string) (lo, hi, step int, err error) {
 	bounds, stepText, stepped := strings.Cut(text, "/")
 	loText, hiText, ranged := strings.Cut(bounds, "-")
 	lo, hi, step = f.min, f.max, 1
-	if f.cycle > 0 {
-		hi = f.min + f.cycle - 1
+	if f.openEnd > 0 {
+		hi = f.openEnd
 	}
 	if stepped {
 		if step, err = f.step(stepText, ranged); err != nil {
@@ -108,7 +110,7 @@ func (f field) step(text string, ranged bool) (int, error) {
 	}
 	if !ranged && f.maxStep > 0 && step > f.maxStep {
 		return 0, fmt.Errorf("the step can be at most %d, because it starts again with each round of the field; "+
-			"for a longer interval use every:", f.maxStep)
+			"for a longer interval use every: instead", f.maxStep)
 	}
 	return step, nil
 }

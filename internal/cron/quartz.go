@@ -16,7 +16,7 @@ var (
 	quartzMonth   = field{name: "month", min: 1, max: 12, cycle: 12, maxStep: 12, names: monthNames}
 	quartzWeekday = field{name: "day-of-week", min: 1, max: 7, cycle: 7, maxStep: 7, names: weekdayNames,
 		legend: " (in Quartz 1 is Sunday and 7 is Saturday)"}
-	quartzYear = field{name: "year", min: firstYear, max: lastYear}
+	quartzYear = field{name: "year", min: firstYear, max: 2999, openEnd: quartzHorizon}
 )
 
 // ParseQuartz reads a Quartz expression: second, minute, hour, day of the month,
@@ -31,7 +31,7 @@ func ParseQuartz(text string) (*Expression, error) {
 	}
 	switch {
 	case strings.HasPrefix(fields[0], "@"):
-		return nil, fmt.Errorf("%q is a crontab form; write it under cron: instead of quartz:", fields[0])
+		return nil, fmt.Errorf("%q is a crontab form; write it under cron: instead", fields[0])
 	case len(fields) == 5:
 		return nil, errors.New("a Quartz expression has 6 or 7 fields, the first for seconds, and this has 5; " +
 			"if it is from a crontab, write it under cron: instead")
@@ -40,7 +40,7 @@ func ParseQuartz(text string) (*Expression, error) {
 			"(second, minute, hour, day-of-month, month, day-of-week and perhaps year), and this has %d", len(fields))
 	}
 
-	var e Expression
+	e := Expression{horizon: quartzHorizon}
 	var faults [7]error
 	e.seconds, faults[0] = quartzSecond.set(fields[0])
 	e.minutes, faults[1] = quartzMinute.set(fields[1])
@@ -53,6 +53,9 @@ func ParseQuartz(text string) (*Expression, error) {
 	}
 	if err := cmp.Or(append(faults[:], oneDayField(fields[3], fields[5]))...); err != nil {
 		return nil, err
+	}
+	if e.years != nil {
+		e.horizon = lastYear
 	}
 	if strings.EqualFold(fields[5], "L") {
 		e.notes = append(e.notes, "L alone in the day-of-week field means every Saturday; for the last Saturday of the month write SATL")
@@ -68,9 +71,9 @@ func oneDayField(dates, weekdays string) error {
 	case dates == "?" || weekdays == "?":
 		return nil
 	case weekdays == "*":
-		return quartzWeekday.fault(weekdays, errors.New("Quartz wants ? in one of the two day fields; write ? here"))
+		return quartzWeekday.fault(weekdays, errors.New("one of the two day fields must be ?; write ? here"))
 	case dates == "*":
-		return quartzDate.fault(dates, errors.New("Quartz wants ? in one of the two day fields; write ? here"))
+		return quartzDate.fault(dates, errors.New("one of the two day fields must be ?; write ? here"))
 	}
 	return errors.New("the day-of-month and day-of-week fields are both set; write ? in one of them, or use two schedules")
 }
@@ -94,11 +97,11 @@ func (d *days) readDates(text string) (err error) {
 	day, ok := number(upper)
 	switch {
 	case !ok:
-		err = errors.New("L and W go with one day only, as in L, L-3, 15W, LW or L-3W; for more days use more schedules")
+		err = errors.New("the letters L and W go with one day only, as in L, L-3, 15W, LW or L-3W; for more days use more schedules")
 	case !d.fromEnd:
 		_, err = quartzDate.value(upper)
 	case day > 30:
-		err = errors.New("L can count back at most 30 days")
+		err = errors.New("the number after L- can be at most 30")
 	}
 	if err != nil {
 		return quartzDate.fault(text, err)
@@ -122,7 +125,7 @@ func (d *days) readWeekdays(text string) error {
 		d.weekdays = fromOne >> 1
 		return err
 	case strings.ContainsAny(upper, ",-/"):
-		return quartzWeekday.fault(text, errors.New("L and # go with one day only, as in FRIL or MON#2; for more days use more schedules"))
+		return quartzWeekday.fault(text, errors.New("the marks L and # go with one day only, as in FRIL or MON#2; for more days use more schedules"))
 	}
 	day, nth, numbered := strings.Cut(upper, "#")
 	if !numbered {
@@ -142,7 +145,7 @@ func readYears(text string) (years []int, err error) {
 	if text == "*" {
 		return nil, nil
 	}
-	var listed [lastYear - firstYear + 1]bool
+	listed := make([]bool, quartzYear.max-firstYear+1)
 	err = quartzYear.each(text, func(year int) { listed[year-firstYear] = true })
 	for i, yes := range listed {
 		if yes {

@@ -119,16 +119,12 @@ type fate int
 const (
 	fires fate = iota
 	skips
-	moves
 )
 
 // fateAt returns the fate of a slot at r, and a later reading until which it holds.
 func (c *calendar) fateAt(r reading) (_ fate, until reading) {
 	d := r.date()
 	if c.excludesDate(d) {
-		if c.step != 0 {
-			return moves, (d + 1).midnight()
-		}
 		return skips, (d + 1).midnight()
 	}
 	excluded, clock := c.excludesClock(r.clock())
@@ -136,4 +132,13 @@ func (c *calendar) fateAt(r reading) (_ fate, until reading) {
 		return skips, d.midnight() + clock
 	}
 	return fires, d.midnight() + clock
+}
+
+// businessDay returns the nearest day that is not excluded, going from d by step.
+// The calendar must not be shut.
+func (c *calendar) businessDay(d, step date) date {
+	for c.excludesDate(d) {
+		d += step
+	}
+	return d
 }

@@ -18,33 +18,39 @@ func (t *Timetable) search(from, to instant, want fate) instant {
 		return slot
 	}
 	to = min(to, min(slot, endOfTime)+patience)
-	if t.calendar.step == 0 {
-		return t.sift(slot, to, want, t.slots.next)
+	switch {
+	case t.calendar.step == 0:
+		return t.sift(from, to, want, t.slots.next)
+	case t.expression != nil:
+		return t.sift(from, to, want, t.moved(to))
 	}
 
-	// Either the slots that stay or those that move may have nothing to offer for
-	// ever, so both are searched in a window that widens until one does.
+	// The slots of an interval that stay are instants, but those that move are
+	// readings. Either kind may have nothing to offer for ever, so both are
+	// searched in a window that widens until one does.
 	for width := instant(4 * day); from <= to; from, width = from+width, 2*width {
 		edge := min(to, from+width-1)
-		found := t.sift(t.slots.next(from), edge, want, t.slots.next)
-		if found-t.slots.grain() < from {
-			return found
+		found := t.sift(from, edge, want, t.staying(edge))
+		// Nothing fits before found if it is this close, which spares a dense
+		// schedule from going through a long run of holidays for each fire.
+		if found-t.slots.(interval).grain() >= from {
+			edge = min(edge, found)
+			found = min(found, t.sift(from, edge, want, t.moved(edge)))
 		}
-		edge = min(edge, found)
-		nextMoved := func(from instant) instant {
-			return t.zone.first(from, func(r reading) reading { return t.movedReading(r, reading(edge+day)) })
-		}
-		if found = min(found, t.sift(nextMoved(from), edge, want, nextMoved)); found != never {
+		if found != never {
 			return found
 		}
 	}
 	return never
 }
 
-// sift goes from slot through those that next yields until one meets the wanted
-// fate, stepping over whole stretches that have another.
-func (t *Timetable) sift(slot, to instant, want fate, next func(from instant) instant) instant {
-	for slot <= to {
+// finder returns the first of some slots from the given instant on, or never.
+type finder func(from instant) instant
+
+// sift returns the first slot of next, between from and to, that meets the wanted
+// fate. It steps over whole stretches that have the other.
+func (t *Timetable) sift(from, to instant, want fate, next finder) instant {
+	for slot := next(from); slot <= to; {
 		era := t.zone.eraAt(slot)
 		got, until := t.calendar.fateAt(era.reading(slot))
 		if got == want {
@@ -55,24 +61,57 @@ func (t *Timetable) sift(slot, to instant, want fate, next func(from instant) in
 	return never
 }
 
-// movedReading returns the least reading, from the given one on, that a slot on
-// an excluded day moves to. It may return never for one that is later than to.
+// staying finds the slots on business days. Past to, it may find any slot.
+func (t *Timetable) staying(to instant) finder {
+	return func(from instant) instant {
+		slot := t.slots.next(from)
+		for slot <= to {
+			era := t.zone.eraAt(slot)
+			d := era.reading(slot).date()
+			if !t.calendar.excludesDate(d) {
+				break
+			}
+			slot = t.slots.next(min(era.instant((d + 1).midnight()), era.end))
+		}
+		return slot
+	}
+}
+
+// moved finds the slots on excluded days, at the times that they move to. For an
+// expression it finds those that stay as well. Past to, it may find nothing.
+func (t *Timetable) moved(to instant) finder {
+	return func(from instant) instant {
+		return t.zone.first(from, func(r reading) reading { return t.movedReading(r, reading(to+day)) })
+	}
+}
+
 func (t *Timetable) movedReading(from, to reading) reading {
 	c := t.calendar
-	for target := from.date(); target.midnight() <= to; target++ {
-		if c.excludesDate(target) {
-			continue
-		}
-		// The days that move to target are the excluded ones next to it.
+	for target := c.businessDay(from.date(), +1); target.midnight() <= to; {
 		earliest, least := max(from-target.midnight(), 0), reading(never)
-		for source := target - c.step; c.excludesDate(source); source -= c.step {
-			if r := t.slots.nextReading(source.midnight() + earliest); r < (source + 1).midnight() {
-				least = min(least, target.midnight()+r.clock())
+		// The days that move to target are the excluded ones next to it.
+		source := target
+		if t.expression == nil {
+			source -= c.step
+		}
+		for ; source == target || c.excludesDate(source); source -= c.step {
+			r := t.slots.nextReading(source.midnight() + earliest)
+			if r >= (source + 1).midnight() {
+				continue
+			}
+			least = min(least, target.midnight()+r.clock())
+			if t.expression != nil {
+				break // It has the same times on each of its days.
 			}
 		}
 		if least != never {
 			return least
 		}
+		later := t.slots.nextReading(max(source, target+1).midnight())
+		if later == never {
+			break
+		}
+		target = c.businessDay(later.date(), c.step)
 	}
 	return never
 }

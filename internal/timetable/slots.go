@@ -13,8 +13,6 @@ type slots interface {
 	// nextReading returns the least reading that a slot is due at. It is what
 	// moves to another day, so a clock change on the excluded day does not.
 	nextReading(from reading) reading
-	// grain divides the distance between any two slots, moved or not.
-	grain() instant
 }
 
 // pattern is the slots of an expression.
@@ -24,7 +22,6 @@ type pattern struct {
 }
 
 func (p pattern) next(from instant) instant { return p.zone.first(from, p.nextReading) }
-func (p pattern) grain() instant            { return second }
 
 func (p pattern) nextReading(from reading) reading {
 	match, ok := p.expression.Next(from.time())
@@ -80,6 +77,7 @@ func (v interval) nextReading(from reading) reading {
 	return least
 }
 
+// grain divides the distance between any two slots, moved or not.
 func (v interval) grain() instant {
 	a, b := v.period, instant(second)
 	for b != 0 {
