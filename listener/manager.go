@@ -67,3 +67,10 @@ func (m *Manager) Matching(workflow, job string) []Entry {
 	}
 	return matched
 }
+
+// Empty reports whether no listener is registered.
+func (m *Manager) Empty() bool {
+	m.mu.RLock()
+	defer m.mu.RUnlock()
+	return len(m.entries) == 0
+}

@@ -1,0 +1,150 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/workflowd/workflowd/internal/timetable"
+	"github.com/workflowd/workflowd/job"
+	"github.com/workflowd/workflowd/store"
+)
+
+// BackfillOptions say which slots to run.
+type BackfillOptions struct {
+	// From and To bound the slots, both included. Slots in the future are left to the schedule.
+	From, To time.Time
+	// Parallel bounds the runs that go at once. Zero means one.
+	Parallel int
+	// DryRun only reports what would be done.
+	DryRun bool
+}
+
+// Slot is what a backfill makes of one scheduled time.
+type Slot struct {
+	At time.Time `json:"at"`
+	// Start is false if the slot is left alone, because its run has succeeded or is unfinished.
+	Start bool `json:"start"`
+	// RunID and Status are those of the slot's run, unless a dry run would start it.
+	RunID  int64      `json:"run_id,omitempty"`
+	Status job.Status `json:"status,omitempty"`
+}
+
+const (
+	backfillSeries = "backfill:"
+	// backfillPriority is added to the workflow's, so that live runs go first.
+	backfillPriority = -1_000_000
+)
+
+func isBackfill(row *store.Run) bool { return strings.HasPrefix(string(row.Series), backfillSeries) }
+
+// Backfill starts a run for each past slot of a workflow's schedules, oldest
+// first. The runs yield to live ones, and have no deadline.
+func (s *Scheduler) Backfill(ctx context.Context, workflow string, options BackfillOptions) ([]Slot, error) {
+	switch {
+	case !storableYear(options.From) || !storableYear(options.To):
+		return nil, refuse(ErrInvalid, "a backfill needs a time to go from and a time to go to, after 1970")
+	case options.To.Before(options.From):
+		return nil, refuse(ErrInvalid, "the backfill ends before it begins")
+	case options.Parallel < 0:
+		return nil, refuse(ErrInvalid, "the number of parallel runs cannot be negative")
+	}
+	var slots []Slot
+	err := s.do(ctx, func(st *state) (err error) {
+		slots, err = st.backfill(ctx, workflow, options)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return slots, nil
+}
+
+func (st *state) backfill(ctx context.Context, workflow string, options BackfillOptions) ([]Slot, error) {
+	p := st.planNamed(workflow)
+	if p == nil {
+		return nil, noSuchWorkflow(workflow)
+	}
+	from, to := store.TimeOf(options.From), min(store.TimeOf(options.To), st.now)
+	due, err := st.slotsOf(p.graph, from, to)
+	if err != nil {
+		return nil, err
+	}
+	taken := map[store.Time]store.Slot{}
+	for _, run := range st.tx.Slots(workflow, from, to) {
+		if run.Status != job.Failed && run.Status != job.Cancelled {
+			taken[run.ScheduledAt] = run
+		}
+	}
+	slots, starts := make([]Slot, len(due)), 0
+	for i, d := range due {
+		run, isTaken := taken[store.TimeOf(d.at)]
+		if slots[i] = (Slot{At: d.at, Start: !isTaken, RunID: run.RunID, Status: run.Status}); !isTaken {
+			starts++
+		}
+	}
+	if err := st.checkRoom(p.graph.Tenant, starts); err != nil || options.DryRun {
+		return slots, err
+	}
+
+	series := store.Text(backfillSeries + rand.Text()[:12])
+	for i, d := range due {
+		if !slots[i].Start {
+			continue
+		}
+		row := &store.Run{
+			Params: d.params, Tenant: p.graph.Tenant, Priority: backfillPriority, ScheduledAt: store.TimeOf(d.at), CreatedAt: st.now,
+			StartedBy: store.Text("backfill by " + actorOf(ctx)), Series: series, SeriesLimit: cmp.Or(options.Parallel, 1), Held: true,
+		}
+		st.create(p, row)
+		slots[i].RunID, slots[i].Status = row.ID, row.Status
+	}
+	st.audit(ctx, "backfill", &store.Run{Workflow: workflow, Tenant: p.graph.Tenant},
+		fmt.Sprintf("%d runs from %s to %s", starts, from.Std().Format(time.RFC3339), to.Std().Format(time.RFC3339)))
+	return slots, nil
+}
+
+type dueSlot struct {
+	at     time.Time
+	params store.JSON
+}
+
+// slotsOf returns the fires of a workflow's schedules, in order and each once.
+func (st *state) slotsOf(g *job.Graph, from, to store.Time) ([]dueSlot, error) {
+	var due []dueSlot
+	byClock := false
+	for _, s := range st.schedules.byWorkflow[g.Name] {
+		if s.spec.After != "" {
+			continue
+		}
+		byClock = true
+		// An interval with no start is carried back along its own steps.
+		anchor := s.CreatedAt
+		if every := s.spec.Every; every > 0 && s.spec.Count == 0 && anchor >= from {
+			anchor = anchor.Add(-(anchor.Sub(from)/every + 2) * every)
+		}
+		times, err := timetable.New(s.spec, st.cfg.Calendars)
+		if err != nil {
+			return nil, refuse(ErrConflict, "%w", err)
+		}
+		params, err := g.ResolveParams(s.spec.Params)
+		if err != nil {
+			return nil, refuse(ErrConflict, "%w", err)
+		}
+		times = times.Anchored(anchor.Std())
+		for at, more := times.Next((from - 1).Std()); more && store.TimeOf(at) <= to; at, more = times.Next(at) {
+			if due = append(due, dueSlot{at, store.JSON(params)}); len(due) > st.cfg.QueueLimit() {
+				return nil, refuse(ErrInvalid, "the backfill has more slots than the limit of %d queued runs; split it", st.cfg.QueueLimit())
+			}
+		}
+	}
+	if !byClock {
+		return nil, refuse(ErrConflict, "workflow %q has no schedule by the clock, so it has no slots to fill", g.Name)
+	}
+	slices.SortStableFunc(due, func(a, b dueSlot) int { return a.at.Compare(b.at) })
+	return slices.CompactFunc(due, func(a, b dueSlot) bool { return a.at.Equal(b.at) }), nil
+}

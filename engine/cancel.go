@@ -1,0 +1,86 @@
+package engine
+
+import (
+	"context"
+
+	"github.com/workflowd/workflowd/job"
+	"github.com/workflowd/workflowd/store"
+)
+
+// Cancel stops a run and its children. The run ends once its running jobs have
+// stopped and its jobs with the rule [job.Always] have run. A second Cancel stops
+// those too. Cancelling a cancelled run changes nothing.
+func (s *Scheduler) Cancel(ctx context.Context, id int64) (job.Run, error) {
+	return s.steer(ctx, id, func(st *state, row *store.Run) error {
+		switch {
+		case row.Status == job.Cancelled:
+			return nil
+		case row.Status.Ended():
+			return refuse(ErrConflict, "run %d has already ended: it %s", id, row.Status)
+		}
+		st.audit(ctx, "cancel", row, "")
+		st.cancel(row, row.Cancels+1, actorOf(ctx))
+		return nil
+	})
+}
+
+const (
+	// finalCancel is the count of cancels that stops even the jobs that always run.
+	finalCancel = 2
+	cancelledBy = "cancelled by "
+)
+
+// cancel brings an unfinished run's count of cancels up to count.
+func (st *state) cancel(row *store.Run, count int, actor string) {
+	r := st.inMemory(row)
+	if r == nil || r.Cancels >= count {
+		return
+	}
+	r.Cancels = count
+	if r.Error == "" {
+		r.Error = storable(cancelledBy + actor)
+	}
+	st.halt(r, store.HaltCancel)
+	st.touchAll(r)
+	st.save(r.Run)
+}
+
+// inMemory returns an unfinished run, loading it if it is still queued on disk.
+func (st *state) inMemory(row *store.Run) *run {
+	if st.runs[row.ID] == nil {
+		st.load(row)
+	}
+	return st.runs[row.ID]
+}
+
+// halt begins to cancel a run's jobs. The cancellation flows down the graph as
+// results do, so that a clean-up job starts only when those above it have stopped.
+func (st *state) halt(r *run, why store.Text) {
+	if r.Halt != "" {
+		return
+	}
+	r.Halt = why
+	if r.Status == job.Queued || r.Opening {
+		// No job has run, so there is nothing to clean up.
+		r.Cancels = finalCancel
+	}
+	st.save(r.Run)
+	st.touchAll(r)
+}
+
+// stops reports whether v is to be cancelled because its run has halted.
+func stops(v *vertex) bool {
+	return v.run.Halt != "" && (v.job.When != job.Always || v.run.Cancels >= finalCancel)
+}
+
+func haltReason(row *store.Run) string {
+	switch row.Halt {
+	case store.HaltFailure:
+		return "another job failed, and the workflow stops on failure"
+	case store.HaltTimeout:
+		return "the run timed out"
+	case store.HaltRefused:
+		return "a run listener failed the run"
+	}
+	return "the run was cancelled"
+}

@@ -1,0 +1,38 @@
+package engine
+
+import (
+	"errors"
+	"fmt"
+)
+
+// The kinds of refusal. Test for them with [errors.Is].
+var (
+	// ErrNotFound is a workflow, run, job or signal that does not exist.
+	ErrNotFound = errors.New("not found")
+	// ErrInvalid is input that can never be right.
+	ErrInvalid = errors.New("invalid")
+	// ErrConflict is a request that does not suit the state of things, such as a
+	// key that was used with other params, or a retry of a run that is running.
+	ErrConflict = errors.New("conflict")
+	// ErrQueueFull is a start that was refused for now, because too many runs are queued.
+	ErrQueueFull = errors.New("the queue is full")
+	// ErrUnavailable means that the database is failing or the scheduler is not running.
+	ErrUnavailable = errors.New("unavailable")
+)
+
+type refusal struct{ kind, cause error }
+
+func (r *refusal) Error() string   { return r.cause.Error() }
+func (r *refusal) Unwrap() []error { return []error{r.kind, r.cause} }
+
+func refuse(kind error, format string, args ...any) error {
+	return &refusal{kind, fmt.Errorf(format, args...)}
+}
+
+var errNotRunning = refuse(ErrUnavailable, "the scheduler is not running")
+
+func noSuchRun(id int64) error { return refuse(ErrNotFound, "there is no run %d", id) }
+
+func noSuchWorkflow(name string) error {
+	return refuse(ErrNotFound, "there is no workflow named %q", name)
+}

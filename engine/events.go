@@ -1,0 +1,153 @@
+package engine
+
+import (
+	"cmp"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/workflowd/workflowd/job"
+	"github.com/workflowd/workflowd/store"
+)
+
+// EventKind says what an [Event] is about.
+type EventKind string
+
+// The kinds of event.
+const (
+	RunQueued  EventKind = "run_queued"
+	RunStarted EventKind = "run_started"
+	RunEnded   EventKind = "run_ended"
+	// JobStarted is a job going to a worker.
+	JobStarted EventKind = "job_started"
+	// JobWaiting is a job beginning to wait for a retry, the end of a snooze, a
+	// signal or a child run, or being put back after an interruption.
+	JobWaiting     EventKind = "job_waiting"
+	JobEnded       EventKind = "job_ended"
+	DeadlineAtRisk EventKind = "deadline_at_risk"
+	DeadlineMissed EventKind = "deadline_missed"
+)
+
+// Event is a change that has been committed.
+type Event struct {
+	Kind     EventKind `json:"kind"`
+	At       time.Time `json:"at"`
+	RunID    int64     `json:"run_id"`
+	ParentID int64     `json:"parent_id,omitempty"`
+	Workflow string    `json:"workflow"`
+	Tenant   string    `json:"tenant,omitempty"`
+	Job      string    `json:"job,omitempty"`
+	Attempt  int       `json:"attempt,omitempty"`
+	// Status is the run's, or that of a job that has ended.
+	Status job.Status `json:"status,omitempty"`
+	// State is what a waiting job waits for, as the view unfinished_jobs names it.
+	State string `json:"state,omitempty"`
+	// Until is when a waiting job goes on or times out.
+	Until time.Time `json:"until,omitzero"`
+	Error string    `json:"error,omitempty"`
+	// Duration is how long a job or run that has ended took, how long a job that
+	// has started waited for its worker, or how late a schedule queued its run.
+	Duration time.Duration `json:"-"`
+	// Scheduled is true of a run that a schedule started by the clock.
+	Scheduled bool `json:"-"`
+	// Remote is true if another node made the change.
+	Remote bool `json:"-"`
+}
+
+// Commit is one pass of the commit loop that wrote or learnt something.
+type Commit struct {
+	Events []Event
+	// Took is how long the transaction took, or zero if it wrote nothing.
+	Took time.Duration
+}
+
+// Observe has observe called after each commit, until the function that it
+// returns is called. Unlike a listener it runs on the commit loop, so it must
+// return at once, and must not call the scheduler or change the events.
+func (s *Scheduler) Observe(observe func(Commit)) (stop func()) {
+	s.observers.change(func(all []*func(Commit)) []*func(Commit) { return append(all, &observe) })
+	return func() {
+		s.observers.change(func(all []*func(Commit)) []*func(Commit) {
+			return slices.DeleteFunc(all, func(other *func(Commit)) bool { return other == &observe })
+		})
+	}
+}
+
+type observers struct {
+	mu  sync.Mutex
+	all []*func(Commit)
+	any atomic.Bool
+}
+
+func (o *observers) change(edit func([]*func(Commit)) []*func(Commit)) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.all = edit(o.all)
+	o.any.Store(len(o.all) > 0)
+}
+
+func (o *observers) tell(events []Event, wrote bool, took time.Duration) {
+	if !wrote {
+		took = 0
+	}
+	if !o.any.Load() || !wrote && len(events) == 0 {
+		return
+	}
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	for _, observe := range o.all {
+		(*observe)(Commit{Events: events, Took: took})
+	}
+}
+
+// emit adds an event about a run, for the caller to fill in, or returns nil if nobody observes.
+func (st *state) emit(kind EventKind, row *store.Run, remote bool) *Event {
+	if !st.observers.any.Load() {
+		return nil
+	}
+	st.effects.events = append(st.effects.events, Event{
+		Kind: kind, At: st.now.Std(), RunID: row.ID, ParentID: int64(row.ParentID), Workflow: row.Workflow, Tenant: row.Tenant, Remote: remote,
+	})
+	return &st.effects.events[len(st.effects.events)-1]
+}
+
+func (st *state) emitRun(kind EventKind, row *store.Run, remote bool) {
+	e := st.emit(kind, row, remote)
+	if e == nil {
+		return
+	}
+	e.Status, e.Error, e.Scheduled = row.Status, string(row.Error), row.StartedBy == startedBySchedule
+	switch {
+	case kind == RunEnded:
+		e.Duration = row.FinishedAt.Sub(cmp.Or(row.StartedAt, row.FinishedAt))
+	case kind == RunQueued && e.Scheduled:
+		e.Duration = row.CreatedAt.Sub(row.ScheduledAt)
+	}
+}
+
+func (st *state) emitTask(v *vertex, cause string, remote bool) {
+	if v == v.run.opening {
+		return
+	}
+	e, t := st.emit(JobWaiting, v.run.Run, remote), v.task
+	if e == nil {
+		return
+	}
+	e.Job, e.Attempt = t.Job, t.Attempt
+	switch {
+	case t.State != store.TaskRunning:
+		e.State, e.Until, e.Error = string(t.State), t.WakeAt.Std(), string(storable(cause))
+	case remote:
+		e.Kind = JobStarted
+	default:
+		e.Kind, e.Duration = JobStarted, st.now.Sub(v.readyAt)
+	}
+}
+
+func (st *state) emitResult(v *vertex, result *store.Result, remote bool) {
+	if e := st.emit(JobEnded, v.run.Run, remote); e != nil {
+		e.Job, e.Attempt, e.Status, e.Error = result.Job, result.Attempts, result.Status, string(result.Error)
+		e.Duration = result.FinishedAt.Sub(cmp.Or(result.StartedAt, result.FinishedAt))
+	}
+}

@@ -1,0 +1,175 @@
+package engine
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	"github.com/workflowd/workflowd/job"
+	"github.com/workflowd/workflowd/store"
+)
+
+// fanOut is the items of a for_each job. They follow from the upstream output
+// and the items' own rows, so nothing about them is stored until they begin.
+type fanOut struct {
+	// elements is nil until the job is triggered. Rows of items may come first.
+	elements []json.RawMessage
+	items    []*vertex
+	// next is the first item not yet let go, and inFlight counts those that were
+	// and have no result.
+	next, inFlight int
+}
+
+// itemAt returns one of v's items, making it if need be, or nil if v has ended.
+func (v *vertex) itemAt(i int) *vertex {
+	if v.result != nil {
+		return nil
+	}
+	if v.fan == nil {
+		v.fan = &fanOut{}
+	}
+	f := v.fan
+	if i >= len(f.items) {
+		f.items = append(f.items, make([]*vertex, i+1-len(f.items))...)
+	}
+	if f.items[i] == nil {
+		f.items[i] = &vertex{run: v.run, job: v.job, index: v.index, item: int32(i)}
+	}
+	return f.items[i]
+}
+
+// advanceFanOut lets go as many items as max_parallel allows, in order, and
+// settles the job when all have ended.
+func (st *state) advanceFanOut(v *vertex) {
+	if v.fan == nil && stops(v) {
+		st.settleUnrun(v, job.Cancelled, haltReason(v.run.Run))
+		return
+	}
+	if v.fan == nil || v.fan.elements == nil {
+		switch err := st.expand(v); {
+		case err != nil && stops(v):
+			st.settleUnrun(v, job.Cancelled, haltReason(v.run.Run))
+			return
+		case err != nil:
+			st.settleFanOut(v, &store.Result{StartedAt: st.now}, job.Failed, err.Error())
+			return
+		}
+	}
+	f := v.fan
+	for ; f.next < len(f.elements) && (f.inFlight < v.job.MaxParallel || v.job.MaxParallel == 0 || stops(v)); f.next++ {
+		if item := v.itemAt(f.next); item.result == nil {
+			f.inFlight++
+			st.trigger(item)
+		}
+	}
+	if f.next == len(f.elements) && f.inFlight == 0 {
+		st.collect(v)
+	}
+}
+
+func (st *state) expand(v *vertex) error {
+	r, source := v.run, v.job.ForEach
+	output := bytes.TrimSpace(st.outputOf(r.ID, source))
+	switch {
+	case len(output) == 0:
+		return fmt.Errorf("for_each needs a JSON array, but %q has no output", source)
+	case output[0] != '[':
+		return fmt.Errorf("for_each needs a JSON array, but the output of %q is %.60s", source, output)
+	}
+	elements := []json.RawMessage{}
+	for decoder := arrayDecoder(output); decoder.More(); {
+		// Items that began before a restart were within the limit then.
+		if len(r.jobs)+r.items+len(elements) >= job.MaxJobs && v.fan == nil {
+			return fmt.Errorf("the output of %q has too many elements: the limit is 200,000 jobs in a run, items included", source)
+		}
+		var element json.RawMessage
+		if err := decoder.Decode(&element); err != nil {
+			return fmt.Errorf("reading the output of %q: %w", source, err)
+		}
+		elements = append(elements, element)
+	}
+	v.fan = cmp.Or(v.fan, &fanOut{})
+	v.fan.elements = elements
+	r.items += len(elements)
+	return nil
+}
+
+// arrayDecoder returns a decoder that has read the bracket at the start of array.
+func arrayDecoder(array []byte) *json.Decoder {
+	decoder := json.NewDecoder(bytes.NewReader(array))
+	_, _ = decoder.Token() // The caller has seen the bracket.
+	return decoder
+}
+
+// outputOf returns a job's output, from memory if it is there.
+func (st *state) outputOf(runID int64, name string) store.JSON {
+	if r := st.runs[runID]; r != nil {
+		if v := r.find(name); v != nil && v.result != nil && v.result.Whole() {
+			return v.result.Output
+		}
+	}
+	if result := st.tx.Result(runID, name); result != nil {
+		return result.Output
+	}
+	return nil
+}
+
+func (st *state) itemEnded(item *vertex) {
+	if parent := item.parent(); parent.fan != nil && item.triggered {
+		parent.fan.inFlight--
+		st.touch(parent)
+	}
+}
+
+// collect settles a for_each job by the results of its items.
+func (st *state) collect(v *vertex) {
+	items := v.fan.items[:len(v.fan.elements)]
+	result := &store.Result{StartedAt: st.now}
+	var failed []*store.Result
+	size, cancelled := len(items)+1, false
+	for _, item := range items {
+		result.StartedAt = earliest(result.StartedAt, item.result.StartedAt)
+		size += cmp.Or(item.result.OutputSize, len("null"))
+		cancelled = cancelled || item.result.Status == job.Cancelled
+		if item.result.Status == job.Failed {
+			failed = append(failed, item.result)
+		}
+	}
+	if size > job.MaxCollectedSize {
+		st.settleFanOut(v, result, job.Failed, fmt.Sprintf("the items' outputs come to %d bytes, over the limit of 256 MiB", size))
+		return
+	}
+	result.Output = append(make(store.JSON, 0, size), '[')
+	for i, item := range items {
+		if i > 0 {
+			result.Output = append(result.Output, ',')
+		}
+		result.Output = append(result.Output, orNull(st.outputOf(v.run.ID, item.result.Job))...)
+	}
+	result.Output = append(result.Output, ']')
+	switch {
+	case len(failed) > 0:
+		summary, _, _ := strings.Cut(string(failed[0].Error), "\n")
+		st.settleFanOut(v, result, job.Failed, fmt.Sprintf("%d of %d items failed; %s: %s", len(failed), len(items), failed[0].Job, summary))
+	case cancelled:
+		st.settleFanOut(v, result, job.Cancelled, haltReason(v.run.Run))
+	default:
+		st.settleFanOut(v, result, job.Succeeded, "")
+	}
+}
+
+func orNull(output store.JSON) store.JSON {
+	if len(output) == 0 {
+		return store.JSON("null")
+	}
+	return output
+}
+
+// settleFanOut settles the job itself, which counts as one attempt.
+func (st *state) settleFanOut(v *vertex, result *store.Result, status job.Status, cause string) {
+	v.ensureTask().Attempt++
+	result.FinishedAt = st.now
+	st.settle(v, result, status, cause)
+}

@@ -1,0 +1,74 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/workflowd/workflowd/store"
+)
+
+// health is how the commit loop is faring.
+type health struct {
+	mu sync.Mutex
+	// err is the last transaction's, and busySince is when the current one began.
+	err       error
+	busySince time.Time
+}
+
+func (h *health) begin(now time.Time) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.busySince = now
+}
+
+func (h *health) end(log *slog.Logger, err error) {
+	h.mu.Lock()
+	before := h.err
+	h.err, h.busySince = err, time.Time{}
+	h.mu.Unlock()
+	switch {
+	case err != nil && (before == nil || before.Error() != err.Error()):
+		log.Error("a commit failed; nothing is lost, and it will be tried again", "error", err)
+	case err == nil && before != nil:
+		log.Info("the database works again")
+	}
+}
+
+// Health returns nil if the scheduler is running and its database takes writes.
+// It changes nothing and does not wait.
+func (s *Scheduler) Health() error {
+	const stuckAfter = 3 * time.Second
+	running := s.inbox.isOpen()
+	s.health.mu.Lock()
+	defer s.health.mu.Unlock()
+	switch waited := time.Since(s.health.busySince); {
+	case !running:
+		return errNotRunning
+	case s.health.err != nil:
+		return refuse(ErrUnavailable, "%w", s.health.err)
+	case !s.health.busySince.IsZero() && waited > stuckAfter:
+		return refuse(ErrUnavailable, "a transaction has waited %v for database %s", waited.Round(time.Second), s.store.Name())
+	case s.store.Shared() && !s.lease.held():
+		return refuse(ErrUnavailable, "this node's lease has run out")
+	}
+	return nil
+}
+
+// readPatiently rides out a restart of the database, so that it fails no job.
+func readPatiently[T any](ctx context.Context, read func() (T, error)) (T, error) {
+	giveUp := time.Now().Add(time.Minute)
+	for {
+		value, err := read()
+		if err == nil || errors.Is(err, store.ErrNotFound) || time.Now().After(giveUp) {
+			return value, err
+		}
+		select {
+		case <-ctx.Done():
+			return value, errors.Join(context.Cause(ctx), err)
+		case <-time.After(100 * time.Millisecond):
+		}
+	}
+}

@@ -1,0 +1,120 @@
+package engine
+
+import (
+	"encoding/json"
+	"maps"
+	"os"
+	"time"
+
+	"github.com/workflowd/workflowd/store"
+)
+
+// membership is this node's place among the others. On SQLite it has no peers.
+type membership struct {
+	self  store.Node
+	peers map[store.Ref]struct{}
+	// nodeChanged is true if self has to be saved, and unlisted if the catalog
+	// may have lost this node's workflows.
+	nodeChanged, unlisted bool
+	// renewed is true in a transaction that takes out a new lease.
+	renewed bool
+	left    bool
+
+	lowMemory bool
+	gaugedAt  time.Time
+	// ratedAt is the last start in a pool with a rate, since such starts were last tidied.
+	ratedAt store.Time
+}
+
+// join finds this node's place when the state is built. It always writes, so the
+// commit proves that the database can be written to.
+func (st *state) join() {
+	st.self, st.nodeChanged = st.node, true
+	if st.self.ID == 0 {
+		host, _ := os.Hostname() // The name is only for people to read.
+		st.self = store.Node{ID: st.tx.NextNodeID(), Host: host, PID: os.Getpid(), OneRun: st.options.Solo, StartedAt: st.now}
+	}
+	st.readNodes()
+	if st.node.ID == 0 {
+		// A peer may be about to fire a slot that has only just fallen due.
+		st.since = st.now.Add(-2 * time.Second * time.Duration(min(len(st.peers), 1)))
+	}
+}
+
+// readNodes learns who is present, and gives up the nodes whose leases have run
+// out. Whatever those were running is then found to be interrupted.
+func (st *state) readNodes() {
+	peers, present := map[store.Ref]struct{}{}, false
+	for _, n := range st.tx.Nodes() {
+		switch {
+		case n.ID == st.self.ID:
+			present = true
+		case n.ExpiresAt > st.tx.Now:
+			peers[n.ID] = struct{}{}
+		default:
+			st.tx.RemoveNode(n.ID, st.now)
+			if st.store.Shared() {
+				st.afterCommit(func() { st.log.Warn("a node's lease ran out; its jobs will run again", "node", n.ID, "host", n.Host) })
+			}
+		}
+	}
+	if !present {
+		st.nodeChanged, st.unlisted, st.renewed = true, true, true
+	}
+	if !maps.Equal(peers, st.peers) {
+		for _, r := range st.runs {
+			st.touchAll(r)
+		}
+	} else if st.tx.Incoming.NodesChanged {
+		st.unpark()
+	}
+	st.peers, st.tx.Publish = peers, len(peers) > 0
+}
+
+// leased reports whether this node may claim jobs.
+func (st *state) leased() bool { return !st.store.Shared() || st.renewed || st.lease.held() }
+
+// saveNode keeps this node's row true, and takes it out once it has drained.
+func (st *state) saveNode() {
+	var condition store.Text
+	switch {
+	case st.draining:
+		condition = store.NodeDraining
+	case st.lowMemory && st.ready.Running() > 0 && st.ready.Waiting() > 0:
+		condition = store.NodeLowMemory
+	}
+	if st.nodeChanged || condition != st.self.Condition {
+		st.putNode(condition)
+	}
+	if st.draining && !st.busy() {
+		st.tx.RemoveNode(st.self.ID, st.now)
+		st.left = true
+	}
+}
+
+func (st *state) putNode(condition store.Text) {
+	var err error
+	st.self.JobTypes, err = json.Marshal(st.JobTypes())
+	st.tx.Fail(err)
+	st.self.Config, err = json.Marshal(st.cfg)
+	st.tx.Fail(err)
+	st.self.Condition, st.nodeChanged, st.renewed = condition, false, false
+	if st.store.Shared() {
+		// The lease runs from now, however long the transaction has taken so far.
+		renewedAt := time.Now()
+		st.self.ExpiresAt = (st.clock.now() - store.Time(st.clock.skew.Load())).Add(st.options.Lease)
+		st.afterCommit(func() { st.renewLease(st.self.ID, renewedAt) })
+	}
+	st.tx.PutNode(st.self)
+	st.afterCommit(func() { st.node = st.self })
+}
+
+// busy reports whether a job is running here whose outcome would be accepted.
+func (st *state) busy() bool {
+	for _, ex := range st.workers.all() {
+		if ex.vertex != nil {
+			return true
+		}
+	}
+	return false
+}

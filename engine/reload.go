@@ -1,0 +1,84 @@
+package engine
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+
+	"github.com/workflowd/workflowd/config"
+	"github.com/workflowd/workflowd/internal/memory"
+	"github.com/workflowd/workflowd/internal/timetable"
+	"github.com/workflowd/workflowd/job"
+)
+
+// Config returns the config in force, with its defaults filled in.
+func (s *Scheduler) Config() config.Config { return *s.config.Load() }
+
+// Reload changes the config, removes the named workflows and adds the others, in
+// one step and without disturbing a running job. If anything is refused, such as
+// a config that lacks a pool which a workflow needs, nothing changes.
+func (s *Scheduler) Reload(c config.Config, remove []string, add ...*job.Workflow) error {
+	if err := c.Validate(); err != nil {
+		return refuse(ErrInvalid, "%w", err)
+	}
+	c.Workers, c.MaxQueuedRuns, c.Memory = c.WorkerLimit(), c.QueueLimit(), cmp.Or(c.Memory, memory.Limit(s.gauges()))
+
+	s.reloading.Lock()
+	defer s.reloading.Unlock()
+	before := s.admitting.Swap(&c)
+	removed := make(map[string]bool, len(remove))
+	for _, name := range remove {
+		removed[name] = true
+	}
+	var err error
+	for _, g := range s.Workflows() {
+		if removed[g.Name] {
+			continue
+		}
+		if refused := s.admit(&g.Workflow); refused != nil {
+			err = errors.Join(err, fmt.Errorf("workflow %q: %w", g.Name, refused))
+		}
+	}
+	if err == nil {
+		err = s.ReplaceWorkflows(remove, add...)
+	}
+	if err != nil {
+		s.admitting.Store(before)
+		return refuse(ErrInvalid, "%w", err)
+	}
+	s.config.Store(&c)
+	s.inbox.raise(reloaded)
+	return nil
+}
+
+// admit refuses a workflow that could never run, or fire, under the config.
+func (s *Scheduler) admit(w *job.Workflow) error { return Check(w, s.admitting.Load()) }
+
+// Check reports what a scheduler with that config would refuse of a workflow
+// whose graph is valid: pools, memory and schedules.
+func Check(w *job.Workflow, c *config.Config) error {
+	var problems []error
+	if refused := c.Admit(w); len(refused) > 0 {
+		problems = append(problems, refused)
+	}
+	for i, spec := range w.Schedules {
+		_, err := timetable.New(spec, c.Calendars)
+		if err == nil {
+			_, err = w.ResolveParams(spec.Params)
+		}
+		if err == nil && spec.After == w.Name {
+			err = errors.New("a workflow that runs after itself would never stop")
+		}
+		if err != nil {
+			problems = append(problems, fmt.Errorf("schedule %d: %w", i+1, err))
+		}
+	}
+	return errors.Join(problems...)
+}
+
+// snapshot returns a config and the workflows that go with it.
+func (s *Scheduler) snapshot() (*config.Config, []*job.Graph) {
+	s.reloading.Lock()
+	defer s.reloading.Unlock()
+	return s.config.Load(), s.Workflows()
+}

@@ -1,0 +1,167 @@
+package engine
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/workflowd/workflowd/job"
+	"github.com/workflowd/workflowd/store"
+)
+
+// Retry resumes a run that has ended. It keeps what succeeded, and runs again the
+// jobs and items that failed or were cancelled and all that lies below them. If
+// from names a job, that and all below it run again too. The run keeps its graph,
+// but each job that runs again has its current code and options.
+func (s *Scheduler) Retry(ctx context.Context, id int64, from string) (job.Run, error) {
+	return s.steer(ctx, id, func(st *state, row *store.Run) error {
+		switch {
+		case !row.Status.Ended():
+			return refuse(ErrConflict, "run %d is still %s; wait for it or cancel it first", id, row.Status)
+		case row.Status == job.Succeeded && from == "":
+			return refuse(ErrConflict, "run %d succeeded, so nothing is left to retry; name a job to run again from", id)
+		}
+		if err := st.reopen(row, from); err != nil {
+			return err
+		}
+		st.audit(ctx, "retry", row, from)
+		return nil
+	})
+}
+
+// rerun is what a retry does with a job.
+type rerun uint8
+
+const (
+	keep rerun = iota
+	// resume runs it again, but keeps its items that succeeded, and its child run.
+	resume
+	// afresh runs all of it again, because its inputs may change or a user asked.
+	afresh
+)
+
+// reopen turns the results that are to be made again into past attempts, and
+// loads the run as a restart would.
+func (st *state) reopen(row *store.Run, from string) error {
+	p := st.planOf(row.Definition)
+	if p == nil {
+		return st.tx.Err()
+	}
+	g := p.graph
+	if _, exists := g.Index(from); from != "" && !exists {
+		return refuse(ErrNotFound, "run %d has no job named %q", row.ID, from)
+	}
+	results := st.tx.Results([]int64{row.ID})
+	reruns := chooseReruns(g, results, from)
+	if !slices.ContainsFunc(reruns, func(r rerun) bool { return r != keep }) {
+		return refuse(ErrConflict, "no job of run %d failed or was cancelled; name a job to run again from", row.ID)
+	}
+	p, err := st.planForRetry(row, g, reruns)
+	if err != nil {
+		return err
+	}
+
+	row.Retries++
+	st.resetJobs(row, g, results, reruns)
+	row.Status, row.Definition, row.FinishedAt, row.Error = job.Running, p.hash, 0, ""
+	row.JobsFailed, row.Halt, row.Cancels, row.Recursions, row.Opening = 0, "", 0, 0, st.hasRunListeners(row.Workflow)
+	st.markStarted(row, p.graph)
+	st.load(row)
+	return nil
+}
+
+func unsuccessful(result *store.Result) bool {
+	return result.Status.Bad() || result.Status == job.Cancelled
+}
+
+func chooseReruns(g *job.Graph, results []*store.Result, from string) []rerun {
+	reruns := make([]rerun, len(g.Jobs))
+	for _, result := range results {
+		if i, isJob := g.Index(result.Job); isJob && unsuccessful(result) && !result.Tolerated {
+			reruns[i] = resume
+		}
+	}
+	for _, i := range g.Order {
+		if g.Jobs[i].Name == from || slices.ContainsFunc(g.Up[i], func(up int) bool { return reruns[up] != keep }) {
+			reruns[i] = afresh
+		}
+	}
+	return reruns
+}
+
+// resetJobs replaces results with pending tasks, which carry on the count of
+// attempts and say whether the idempotency key is new.
+func (st *state) resetJobs(row *store.Run, g *job.Graph, results []*store.Result, reruns []rerun) {
+	// An item that an earlier retry left out has past attempts and no result.
+	for _, past := range st.tx.AttemptsWithoutResults(row.ID) {
+		results = append(results, &store.Result{Job: past.Job, Attempts: past.Attempts, Status: job.Succeeded})
+	}
+	var names []string
+	var tasks []*store.Task
+	for _, result := range results {
+		name, item := job.SplitItemName(result.Job)
+		i, _ := g.Index(name)
+		if reruns[i] == keep || reruns[i] == resume && !unsuccessful(result) {
+			continue
+		}
+		t := &store.Task{RunID: row.ID, Job: result.Job, State: store.TaskPending, Attempt: result.Attempts, Generation: result.Generation}
+		if reruns[i] == resume {
+			t.ChildID = result.ChildID
+		}
+		// When a for_each job's list is made again, each item may be another.
+		source, fansOut := g.Index(g.Jobs[i].ForEach)
+		if !unsuccessful(result) || fansOut && reruns[source] != keep {
+			t.Generation = row.Retries
+		}
+		if signal := g.Jobs[i].Signal; signal != "" && result.Status == job.Succeeded {
+			st.tx.DeleteSignal(row.ID, signal)
+		}
+		if item < 0 {
+			row.JobsEnded--
+		}
+		if names = append(names, result.Job); t.Attempt > 0 || t.Generation > 0 {
+			tasks = append(tasks, t)
+		}
+	}
+	st.tx.Reopen(row.ID, names)
+	for _, t := range tasks {
+		st.tx.PutTask(t)
+	}
+}
+
+// planForRetry keeps the run's jobs and edges, and takes all else about the jobs
+// that run again from the workflow as it is now.
+func (st *state) planForRetry(row *store.Run, old *job.Graph, reruns []rerun) (*plan, error) {
+	current := st.planNamed(row.Workflow)
+	if current == nil || current.hash == row.Definition {
+		return st.planOf(row.Definition), nil
+	}
+	// The current code may read params that the run does not have.
+	added := maps.Clone(current.graph.Params)
+	for name := range old.Params {
+		delete(added, name)
+	}
+	w := old.Workflow
+	w.Jobs, w.Timeout, w.StopOnFailure = slices.Clone(old.Jobs), current.graph.Timeout, current.graph.StopOnFailure
+	for i, was := range old.Jobs {
+		now, exists := current.graph.Index(was.Name)
+		if reruns[i] == keep || !exists {
+			continue
+		}
+		j := current.graph.Jobs[now]
+		if j.Needs, j.ForEach = was.Needs, was.ForEach; j.ForEach == "" {
+			j.MaxParallel = 0
+		}
+		if len(added) > 0 && j.NeedsWorker() {
+			with := maps.Clone(added)
+			maps.Copy(with, j.With)
+			j.With = with
+		}
+		w.Jobs[i] = j
+	}
+	g, err := job.Compile(&w)
+	if err != nil {
+		return nil, refuse(ErrConflict, "the current options of workflow %q do not fit the graph of run %d; start a new run: %w", row.Workflow, row.ID, err)
+	}
+	return st.storePlan(g, false), nil
+}

@@ -1,0 +1,83 @@
+package engine
+
+import (
+	"github.com/workflowd/workflowd/job"
+	"github.com/workflowd/workflowd/store"
+)
+
+// wakeSupervisor has a run's unread results read in this transaction. A commit
+// does so when the run's last branch has ended, and the tick for every run.
+func (st *state) wakeSupervisor(r *run) {
+	if r.unread {
+		r.unread, st.toRead = false, append(st.toRead, r.ID)
+	}
+}
+
+// sweep is the supervisor's tick.
+func (st *state) sweep() {
+	st.resolve()
+	for _, r := range st.runs {
+		st.wakeSupervisor(r)
+	}
+	st.wakeStalledSchedules()
+	st.evictPlans()
+	st.forgetPoolStarts()
+}
+
+// supervise reads the unread results, adds them to each run's tally in the
+// transaction that marks them read, and ends the runs whose tallies are complete.
+// It goes by the rows alone.
+func (st *state) supervise() {
+	ids := st.toRead
+	st.toRead = nil
+	for _, tally := range st.tx.ReadUnread(ids) {
+		r := st.runs[tally.RunID]
+		if r == nil || tally.Ended == 0 {
+			continue
+		}
+		r.JobsEnded += tally.Ended
+		r.JobsFailed += tally.Failed
+		if r.JobsEnded == r.Jobs {
+			st.endRun(r)
+		} else {
+			st.save(r.Run)
+		}
+	}
+}
+
+// outcomeOf decides how a run has ended.
+func outcomeOf(row *store.Run) job.Status {
+	switch {
+	case row.JobsFailed > 0 || row.Halt != "" && row.Halt != store.HaltCancel:
+		return job.Failed
+	case row.Halt == store.HaltCancel:
+		return job.Cancelled
+	}
+	return job.Succeeded
+}
+
+func (st *state) endRun(r *run) {
+	st.leaveQueue(r)
+	r.Status, r.FinishedAt, r.Held = outcomeOf(r.Run), st.clock.now(), false
+	st.checkDeadline(r.Run)
+	st.save(r.Run)
+	if r.strays {
+		st.tx.DeleteTasks(r.ID)
+	}
+
+	ended := r.Public()
+	st.effects.ended = append(st.effects.ended, ended)
+	st.emitRun(RunEnded, r.Run, false)
+	st.tellRunListeners(ended)
+	if parent := st.runs[int64(r.ParentID)]; parent != nil {
+		if v := parent.find(string(r.ParentJob)); v != nil {
+			st.touch(v)
+		}
+	}
+	switch {
+	case r.Status == job.Succeeded:
+		st.startFollowers(r.Run)
+	case r.Status == job.Failed && r.ParentID == 0:
+		st.alert(alertRunFailed, ended, 0)
+	}
+}

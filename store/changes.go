@@ -1,0 +1,51 @@
+package store
+
+// SmallOutput is the size up to which an output travels with its [Result], in
+// [Changes] and when runs are loaded. A larger one is read when it is needed.
+const SmallOutput = 512
+
+// Changes is the rows that some transactions wrote, oldest first, as far as a
+// node needs them to keep its picture of the unfinished runs.
+type Changes struct {
+	Runs      []*Run      `json:",omitempty"`
+	Results   []*Result   `json:",omitempty"`
+	Tasks     []*Task     `json:",omitempty"`
+	Schedules []*Schedule `json:",omitempty"`
+	// Reopened lists the runs that lost results to a retry.
+	Reopened   []int64     `json:",omitempty"`
+	PoolStarts []PoolStart `json:",omitempty"`
+	// Queued is the change in each tenant's number of queued runs.
+	Queued map[string]int `json:",omitempty"`
+	// NodesChanged is true if a node joined, left or changed its workflows.
+	NodesChanged bool `json:",omitempty"`
+	// SchedulesDropped is true if a schedule was deleted.
+	SchedulesDropped bool `json:",omitempty"`
+}
+
+func (c *Changes) append(later *Changes) {
+	c.Runs = append(c.Runs, later.Runs...)
+	c.Results = append(c.Results, later.Results...)
+	c.Tasks = append(c.Tasks, later.Tasks...)
+	c.Schedules = append(c.Schedules, later.Schedules...)
+	c.Reopened = append(c.Reopened, later.Reopened...)
+	c.PoolStarts = append(c.PoolStarts, later.PoolStarts...)
+	for tenant, change := range later.Queued {
+		c.countQueued(tenant, change)
+	}
+	c.NodesChanged = c.NodesChanged || later.NodesChanged
+	c.SchedulesDropped = c.SchedulesDropped || later.SchedulesDropped
+}
+
+func (c *Changes) countQueued(tenant string, change int) {
+	if c.Queued == nil {
+		c.Queued = map[string]int{}
+	}
+	c.Queued[tenant] += change
+}
+
+// CountQueued tells other nodes of a change in a tenant's number of queued runs.
+func (tx *Tx) CountQueued(tenant string, change int) {
+	if tx.Publish {
+		tx.outgoing.countQueued(tenant, change)
+	}
+}

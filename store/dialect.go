@@ -1,0 +1,105 @@
+package store
+
+import (
+	"context"
+	"database/sql/driver"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/jmoiron/sqlx"
+)
+
+// dialect is what differs between the databases' SQL. A query is written with ?
+// for its arguments, and may have one {in}, which tests membership in the list
+// that is its argument.
+type dialect interface {
+	// in is the SQL for {in}.
+	in() string
+	// list converts the argument of {in}.
+	list(ids []int64) any
+	// expand makes the statements that apply b to rows, which holds the values
+	// of one row after another.
+	expand(b *bulk, rows []any) []statement
+	// explain adds what a user should know about one of the driver's errors.
+	explain(err error) error
+}
+
+// writer is the connection on which transactions run.
+type writer interface {
+	// begin waits for the write lock.
+	begin(ctx context.Context, tx *Tx) error
+	// send runs statements in order.
+	send(ctx context.Context, statements []statement) error
+	// commit runs the last statements and commits. After an error nothing has
+	// been committed, unless it says that this is unknown.
+	commit(ctx context.Context, tx *Tx, statements []statement) error
+	rollback(ctx context.Context)
+	// conn serves the reads of the open transaction.
+	conn() sqlx.QueryerContext
+	// bound limits how long a transaction may take.
+	bound() (context.Context, context.CancelFunc)
+	// tidy drops what is kept only for a while, outside any transaction.
+	tidy(ctx context.Context, now time.Time) error
+	close() error
+}
+
+type statement struct {
+	query string
+	args  []any
+}
+
+// bulk is a statement over many rows. In its query, {rows} is a SELECT or VALUES
+// that yields them.
+type bulk struct {
+	query   string
+	columns []column
+	// texts caches the query as expanded, by a key of the dialect's choosing.
+	texts sync.Map
+}
+
+type column struct{ name, kind string }
+
+// newBulk takes columns as "name kind" pairs between commas, where a kind is a
+// PostgreSQL type. In the query, {columns} stands for their names, {assign} for
+// setting each from the table v, and {overwrite} for setting each from the row
+// that met a conflict. The last two leave out the first keys columns.
+func newBulk(query string, keys int, columns string) *bulk {
+	b := &bulk{}
+	var names, assign, overwrite []string
+	for pair := range strings.SplitSeq(columns, ",") {
+		name, kind, _ := strings.Cut(strings.TrimSpace(pair), " ")
+		b.columns, names = append(b.columns, column{name, kind}), append(names, name)
+		if len(names) > keys {
+			assign, overwrite = append(assign, name+" = v."+name), append(overwrite, name+" = excluded."+name)
+		}
+	}
+	b.query = strings.NewReplacer(
+		"{columns}", strings.Join(names, ", "),
+		"{assign}", strings.Join(assign, ", "),
+		"{overwrite}", strings.Join(overwrite, ", "),
+	).Replace(query)
+	return b
+}
+
+// text returns the query with {rows} filled in by rows, which is called once for each key.
+func (b *bulk) text(key int, rows func() string) string {
+	text, cached := b.texts.Load(key)
+	if !cached {
+		text = strings.Replace(b.query, "{rows}", rows(), 1)
+		b.texts.Store(key, text)
+	}
+	return text.(string)
+}
+
+// plain unwraps this package's types, sparing the drivers their reflection.
+func plain(value any) any {
+	switch v := value.(type) {
+	case int:
+		return int64(v)
+	case driver.Valuer:
+		unwrapped, _ := v.Value() // None of this package's types fails.
+		return unwrapped
+	}
+	return value
+}

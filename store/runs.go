@@ -1,0 +1,215 @@
+package store
+
+import (
+	"context"
+	"encoding/json"
+
+	"github.com/workflowd/workflowd/job"
+)
+
+// Run is a row of runs.
+type Run struct {
+	ID          int64      `db:"id"`
+	Workflow    string     `db:"workflow"`
+	Status      job.Status `db:"status"`
+	Params      JSON       `db:"params"`
+	Key         Text       `db:"key" json:",omitempty"`
+	ScheduledAt Time       `db:"scheduled_at" json:",omitempty"`
+	CreatedAt   Time       `db:"created_at"`
+	StartedAt   Time       `db:"started_at" json:",omitempty"`
+	FinishedAt  Time       `db:"finished_at" json:",omitempty"`
+	DeadlineAt  Time       `db:"deadline_at" json:",omitempty"`
+	Error       Text       `db:"error" json:",omitempty"`
+	Tenant      string     `db:"tenant" json:",omitempty"`
+	Priority    int        `db:"priority" json:",omitempty"`
+	StartedBy   Text       `db:"started_by" json:",omitempty"`
+	ParentID    Ref        `db:"parent_id" json:",omitempty"`
+	ParentJob   Text       `db:"parent_job" json:",omitempty"`
+
+	// Jobs counts the graph's jobs. The other two are the supervisor's tally of
+	// the results that it has read. None counts items.
+	Jobs       int `db:"jobs"`
+	JobsEnded  int `db:"jobs_ended" json:",omitempty"`
+	JobsFailed int `db:"jobs_failed" json:",omitempty"`
+
+	// Definition is the hash of the run's graph.
+	Definition string `db:"definition"`
+	// Nonce is random, and makes idempotency keys unique across databases.
+	Nonce string `db:"nonce"`
+	// Series names runs of which at most SeriesLimit may go at once, such as
+	// those of one backfill.
+	Series      Text `db:"series" json:",omitempty"`
+	SeriesLimit int  `db:"series_limit" json:",omitempty"`
+	// Held is true while a queued run waits for room in its series or, if it has
+	// none, for its scheduled time.
+	Held bool `db:"held" json:",omitempty"`
+	// Opening is true until the run listeners have let the run begin.
+	Opening bool `db:"opening" json:",omitempty"`
+	// Signalled is true once the run has been sent a signal.
+	Signalled bool `db:"signalled" json:",omitempty"`
+	// Halt is why the run's jobs are being cancelled.
+	Halt Text `db:"halt" json:",omitempty"`
+	// Cancels and Retries count those requests.
+	Cancels int `db:"cancels" json:",omitempty"`
+	Retries int `db:"retries" json:",omitempty"`
+	// Recursions counts the runs below this one that repeat an ancestor's workflow.
+	Recursions    int  `db:"recursions" json:",omitempty"`
+	DeadlineState Text `db:"deadline_state" json:",omitempty"`
+	TimeoutAt     Time `db:"timeout_at" json:",omitempty"`
+	// DueAt is when the run next needs attention for the passing of time.
+	DueAt Time `db:"due_at" json:",omitempty"`
+	// OwnerID is the node that keeps the run to itself for as long as it is present.
+	OwnerID Ref `db:"owner_id" json:",omitempty"`
+
+	buffered, unsaved bool
+}
+
+// The values of Run.Halt.
+const (
+	HaltCancel  Text = "cancel"  // a user cancelled the run
+	HaltFailure Text = "failure" // a job failed under on_failure: stop
+	HaltTimeout Text = "timeout" // the run timed out
+	HaltRefused Text = "refused" // a run listener failed
+)
+
+// The values of Run.DeadlineState.
+const (
+	DeadlineAtRisk Text = "at_risk"
+	DeadlineMissed Text = "missed"
+)
+
+// Public is the run as users see it.
+func (r *Run) Public() job.Run {
+	return job.Run{
+		ID: r.ID, Workflow: r.Workflow, Status: r.Status, Params: json.RawMessage(r.Params), Key: string(r.Key),
+		Tenant: r.Tenant, Priority: r.Priority, StartedBy: string(r.StartedBy), ParentID: int64(r.ParentID), ParentJob: string(r.ParentJob),
+		ScheduledAt: r.ScheduledAt.Std(), CreatedAt: r.CreatedAt.Std(), StartedAt: r.StartedAt.Std(), FinishedAt: r.FinishedAt.Std(),
+		DeadlineAt: r.DeadlineAt.Std(), Error: string(r.Error),
+	}
+}
+
+const (
+	changingRunColumns = `id bigint, status text, started_at timestamptz, finished_at timestamptz, error text,
+		jobs_ended bigint, jobs_failed bigint, definition text, held boolean, opening boolean, signalled boolean, halt text,
+		cancels bigint, retries bigint, recursions bigint, deadline_state text, timeout_at timestamptz, due_at timestamptz, owner_id bigint`
+	fixedRunColumns = `workflow text, key text, scheduled_at timestamptz, created_at timestamptz, deadline_at timestamptz, tenant text,
+		priority bigint, started_by text, parent_id bigint, parent_job text, jobs bigint, nonce text, series text, series_limit bigint, params text`
+)
+
+var (
+	insertRuns = newBulk("INSERT INTO runs ({columns}) {rows}", 0, changingRunColumns+","+fixedRunColumns)
+	updateRuns = newBulk("WITH v ({columns}) AS ({rows}) UPDATE runs SET {assign} FROM v WHERE runs.id = v.id", 1, changingRunColumns)
+)
+
+func (r *Run) appendChanging(row []any) []any {
+	return append(row, r.ID, string(r.Status), r.StartedAt, r.FinishedAt, r.Error,
+		r.JobsEnded, r.JobsFailed, r.Definition, r.Held, r.Opening, r.Signalled, r.Halt,
+		r.Cancels, r.Retries, r.Recursions, r.DeadlineState, r.TimeoutAt, r.DueAt, r.OwnerID)
+}
+
+func (r *Run) appendFixed(row []any) []any {
+	return append(row, r.Workflow, r.Key, r.ScheduledAt, r.CreatedAt, r.DeadlineAt, r.Tenant,
+		r.Priority, r.StartedBy, r.ParentID, r.ParentJob, r.Jobs, r.Nonce, r.Series, r.SeriesLimit, r.Params)
+}
+
+// AddRun gives a new run its id, and saves it as [Tx.PutRun] does.
+func (tx *Tx) AddRun(r *Run) {
+	if tx.lastRunID < 0 {
+		tx.lastRunID = first(peekAll[int64](tx, "SELECT last_run_id FROM engine"))
+	}
+	tx.lastRunID++
+	r.ID, r.unsaved, tx.newRuns = tx.lastRunID, true, true
+	if r.Key != "" {
+		if tx.newKeys == nil {
+			tx.newKeys = map[[2]string]*Run{}
+		}
+		tx.newKeys[[2]string{r.Workflow, string(r.Key)}] = r
+	}
+	tx.PutRun(r)
+}
+
+// PutRun saves r as it is when the buffered writes are next sent. Call it again
+// after each change.
+func (tx *Tx) PutRun(r *Run) {
+	if !r.buffered {
+		r.buffered, tx.runs = true, append(tx.runs, r)
+	}
+}
+
+func (tx *Tx) sealRuns() []batch {
+	if len(tx.runs) == 0 {
+		return nil
+	}
+	inserts, updates := batch{bulk: insertRuns}, batch{bulk: updateRuns}
+	for _, r := range tx.runs {
+		if r.unsaved {
+			inserts.rows = r.appendFixed(r.appendChanging(inserts.rows))
+		} else {
+			updates.rows = r.appendChanging(updates.rows)
+		}
+		r.buffered, r.unsaved = false, false
+	}
+	if tx.Publish {
+		tx.outgoing.Runs = append(tx.outgoing.Runs, tx.runs...)
+	}
+	tx.runs = nil
+	return []batch{inserts, updates}
+}
+
+const selectRun = "SELECT * FROM runs WHERE id = ?"
+
+// Run returns a run, or [ErrNotFound].
+func (r *Reader) Run(ctx context.Context, id int64) (*Run, error) {
+	return readOne[*Run](ctx, r, selectRun, id)
+}
+
+// Run returns a run, or nil.
+func (tx *Tx) Run(id int64) *Run { return first(selectAll[*Run](tx, selectRun, id)) }
+
+// RunByKey returns the workflow's run with that key, or nil. It may lack this
+// transaction's changes to it, so it must not be put.
+func (tx *Tx) RunByKey(workflow, key string) *Run {
+	if r := tx.newKeys[[2]string{workflow, key}]; r != nil {
+		return r
+	}
+	// Most keys are new, and a query for one column costs less than one for all.
+	id := first(peekAll[int64](tx, "SELECT id FROM runs WHERE workflow = ? AND key = ?", workflow, key))
+	if id == 0 {
+		return nil
+	}
+	return first(peekAll[*Run](tx, selectRun, id))
+}
+
+// RunningRuns returns the runs that have begun and not ended.
+func (tx *Tx) RunningRuns() []*Run {
+	return selectAll[*Run](tx, "SELECT * FROM runs WHERE status = 'running' ORDER BY id")
+}
+
+// OwnedRuns returns a node's own unfinished runs.
+func (tx *Tx) OwnedRuns(owner Ref) []*Run {
+	return selectAll[*Run](tx, "SELECT * FROM runs WHERE status IN ('queued', 'running') AND owner_id = ? ORDER BY id", owner)
+}
+
+// DueRuns returns the first runs whose DueAt has come.
+func (tx *Tx) DueRuns(now Time, limit int) []*Run {
+	return selectAll[*Run](tx, "SELECT * FROM runs WHERE due_at <= ? ORDER BY due_at LIMIT ?", now, limit)
+}
+
+// NextDue returns the earliest DueAt, or zero.
+func (tx *Tx) NextDue() Time {
+	return first(selectAll[Time](tx, "SELECT min(due_at) FROM runs WHERE due_at IS NOT NULL"))
+}
+
+// Slot is a run with its scheduled time.
+type Slot struct {
+	RunID       int64      `db:"id"`
+	Status      job.Status `db:"status"`
+	ScheduledAt Time       `db:"scheduled_at"`
+}
+
+// Slots returns the runs that a workflow's schedules or backfills started for
+// the times from from to to, both included, oldest run first.
+func (tx *Tx) Slots(workflow string, from, to Time) []Slot {
+	return selectAll[Slot](tx, `SELECT id, status, scheduled_at FROM runs
+		WHERE workflow = ? AND scheduled_at >= ? AND scheduled_at <= ? AND series IS NOT NULL ORDER BY scheduled_at, id`, workflow, from, to)
+}

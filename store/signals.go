@@ -1,0 +1,25 @@
+package store
+
+// Signal is a row of signals.
+type Signal struct {
+	RunID  int64  `db:"run_id"`
+	Name   string `db:"name"`
+	Sender string `db:"sender"`
+	SentAt Time   `db:"sent_at"`
+	Data   JSON   `db:"data"`
+}
+
+// AddSignal stores a signal.
+func (tx *Tx) AddSignal(s Signal) {
+	tx.exec("INSERT INTO signals (run_id, name, sender, sent_at, data) VALUES (?, ?, ?, ?, ?)", s.RunID, s.Name, s.Sender, s.SentAt, s.Data)
+}
+
+// Signal returns the signal that a run was sent under a name, or nil.
+func (tx *Tx) Signal(runID int64, name string) *Signal {
+	return first(selectAll[*Signal](tx, "SELECT * FROM signals WHERE run_id = ? AND name = ?", runID, name))
+}
+
+// DeleteSignal lets a signal be sent again.
+func (tx *Tx) DeleteSignal(runID int64, name string) {
+	tx.exec("DELETE FROM signals WHERE run_id = ? AND name = ?", runID, name)
+}

@@ -1,0 +1,134 @@
+package store
+
+import "github.com/workflowd/workflowd/job"
+
+// TaskState is what a job that has begun is doing.
+type TaskState string
+
+// The states of a task.
+const (
+	// TaskPending is to run again, after an interruption or a retry of its run.
+	TaskPending TaskState = "pending"
+	// TaskRunning is on a worker of NodeID.
+	TaskRunning TaskState = "running"
+	// TaskRetrying has failed, and makes its next attempt at WakeAt.
+	TaskRetrying TaskState = "retrying"
+	// TaskSnoozed goes on with its attempt at WakeAt.
+	TaskSnoozed TaskState = "snoozed"
+	// TaskSignal waits for its signal.
+	TaskSignal TaskState = "signal"
+	// TaskChild waits for the run ChildID.
+	TaskChild TaskState = "child"
+)
+
+// Task is a row of tasks: a job that has begun and has no result. The task with
+// no job name is the call of the run listeners, before the first job.
+type Task struct {
+	RunID int64     `db:"run_id"`
+	Job   string    `db:"job"`
+	State TaskState `db:"state"`
+	// Attempt numbers the current or last attempt. With Snoozes it names one call
+	// of the job's body, and only that call's outcome is accepted.
+	Attempt int `db:"attempt"`
+	Snoozes int `db:"snoozes" json:",omitempty"`
+	// Failures counts the attempts used up, and Interruptions those in a row that
+	// were cut short.
+	Failures      int `db:"failures" json:",omitempty"`
+	Interruptions int `db:"interruptions" json:",omitempty"`
+	Generation    int `db:"generation" json:",omitempty"`
+	NodeID        Ref `db:"node_id" json:",omitempty"`
+	ChildID       Ref `db:"child_id" json:",omitempty"`
+	// StartedAt is when the current attempt began. It is zero between attempts.
+	StartedAt Time `db:"started_at" json:",omitempty"`
+	WakeAt    Time `db:"wake_at" json:",omitempty"`
+	// LogSize is where the log goes on after a snooze.
+	LogSize int64 `db:"log_size" json:",omitempty"`
+
+	buffered bool
+}
+
+var (
+	upsertTasks = newBulk("INSERT INTO tasks ({columns}) {rows} ON CONFLICT (run_id, job) DO UPDATE SET {overwrite}", 2,
+		`run_id bigint, job text, state text, attempt bigint, snoozes bigint, failures bigint, interruptions bigint,
+		generation bigint, node_id bigint, child_id bigint, started_at timestamptz, wake_at timestamptz, log_size bigint`)
+	deleteTasks   = deleteJobsFrom("tasks")
+	deleteResults = deleteJobsFrom("results")
+)
+
+const jobColumns = "run_id bigint, job text"
+
+func deleteJobsFrom(table string) *bulk {
+	return newBulk("WITH v ({columns}) AS ({rows}) DELETE FROM "+table+" WHERE (run_id, job) IN (SELECT run_id, job FROM v)", 0, jobColumns)
+}
+
+// PutTask saves t as it is when the buffered writes are next sent. Call it again
+// after each change.
+func (tx *Tx) PutTask(t *Task) {
+	if !t.buffered {
+		t.buffered, tx.tasks = true, append(tx.tasks, t)
+	}
+}
+
+// DeleteTask deletes a task.
+func (tx *Tx) DeleteTask(t *Task) { tx.add(deleteTasks, t.RunID, t.Job) }
+
+// DeleteTasks deletes all of a run's tasks.
+func (tx *Tx) DeleteTasks(runID int64) { tx.exec("DELETE FROM tasks WHERE run_id = ?", runID) }
+
+func (tx *Tx) sealTasks() []batch {
+	if len(tx.tasks) == 0 {
+		return nil
+	}
+	rows := make([]any, 0, len(tx.tasks)*len(upsertTasks.columns))
+	for _, t := range tx.tasks {
+		rows = append(rows, t.RunID, t.Job, string(t.State), t.Attempt, t.Snoozes, t.Failures, t.Interruptions,
+			t.Generation, t.NodeID, t.ChildID, t.StartedAt, t.WakeAt, t.LogSize)
+		t.buffered = false
+	}
+	if tx.Publish {
+		tx.outgoing.Tasks = append(tx.outgoing.Tasks, tx.tasks...)
+	}
+	tx.tasks = nil
+	return []batch{{upsertTasks, rows}}
+}
+
+const selectTasks = "SELECT * FROM tasks WHERE run_id {in}"
+
+// Tasks returns the tasks of some runs.
+func (tx *Tx) Tasks(runIDs []int64) []*Task { return selectAll[*Task](tx, selectTasks, runIDs) }
+
+// Interrupted is the status of a past attempt that was cut short.
+const Interrupted job.Status = "interrupted"
+
+var (
+	insertPastAttempts = newBulk("INSERT INTO past_attempts ({columns}) {rows}", 0, `run_id bigint, job text, attempt bigint,
+		status text, started_at timestamptz, finished_at timestamptz, error text, child_id bigint, node_id bigint`)
+	archiveResults = newBulk(`WITH v ({columns}) AS ({rows})
+		INSERT INTO past_attempts (run_id, job, attempt, status, started_at, finished_at, error, child_id, node_id, output)
+		SELECT run_id, job, attempts, status, started_at, finished_at, error, child_id, node_id, output FROM results
+		WHERE (run_id, job) IN (SELECT run_id, job FROM v) AND started_at IS NOT NULL`, 0, jobColumns)
+)
+
+// AddPastAttempt records how an attempt ended that is not its job's last.
+func (tx *Tx) AddPastAttempt(r *Result) {
+	tx.add(insertPastAttempts, r.RunID, r.Job, r.Attempts, string(r.Status), r.StartedAt, r.FinishedAt, r.Error, r.ChildID, r.NodeID)
+}
+
+// Reopen turns some of a run's results into past attempts, and tells other nodes
+// to read the run afresh.
+func (tx *Tx) Reopen(runID int64, jobs []string) {
+	for _, step := range []*bulk{archiveResults, deleteResults} {
+		for _, name := range jobs {
+			tx.add(step, runID, name)
+		}
+		tx.seal()
+	}
+	tx.outgoing.Reopened = append(tx.outgoing.Reopened, runID)
+}
+
+// AttemptsWithoutResults returns the jobs of a run that have past attempts and no
+// result, with only their Job and their last attempt's number as Attempts.
+func (tx *Tx) AttemptsWithoutResults(runID int64) []*Result {
+	return selectAll[*Result](tx, `SELECT job, max(attempt) AS attempts FROM past_attempts p WHERE run_id = ?
+		AND NOT EXISTS (SELECT 1 FROM results WHERE run_id = p.run_id AND job = p.job) GROUP BY job`, runID)
+}
