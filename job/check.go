@@ -53,7 +53,11 @@ func CheckName(name string) error {
 // maxCount keeps counts and priorities, and their sums, within every database's integer.
 const maxCount = 1_000_000_000
 
-type checker struct{ problems Problems }
+type checker struct {
+	problems Problems
+	// params maps the workflow's params in upper case to their names.
+	params map[string]string
+}
 
 func (c *checker) add(p Problem) { c.problems = append(c.problems, p) }
 
@@ -85,6 +89,10 @@ func (c *checker) checkWorkflow(w *Workflow) {
 	c.refuse(w.Deadline < 0, "", "deadline", "deadline cannot be negative")
 	c.checkPriority("", w.Priority)
 	c.checkValues("", "params", w.Params)
+	c.params = make(map[string]string, len(w.Params))
+	for name := range w.Params {
+		c.params[strings.ToUpper(name)] = name
+	}
 }
 
 func (c *checker) checkPriority(job string, priority int) {
@@ -104,6 +112,9 @@ func (c *checker) checkValues(job, key string, values Values) {
 		other, collides := upper[strings.ToUpper(name)]
 		c.refuse(collides, job, key, fmt.Sprintf("%q and %q in %s are the same in upper case, as commands get them", other, name, key))
 		upper[strings.ToUpper(name)] = name
+		if param, declared := c.params[strings.ToUpper(name)]; declared && param != name {
+			c.refuse(true, job, key, fmt.Sprintf("%q in %s and the param %q are the same in upper case; spell them alike, or rename one", name, key, param))
+		}
 		size += len(values[name])
 	}
 	c.refuse(size > MaxParamsSize, job, key, key+" is over the limit of 1 MiB")
