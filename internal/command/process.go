@@ -88,10 +88,11 @@ func (p *process) wait(ctx context.Context, first *os.Process, out *streams) (en
 // outlast the grace. It gives up on any that outlasts the grace again: one that
 // belongs to another user, or is stuck in the kernel.
 func (p *process) stop() {
-	if !p.signal(syscall.SIGTERM, syscall.SIGCONT) || p.awaitGone() {
-		return
+	if p.signal(syscall.SIGTERM, syscall.SIGCONT) && !p.awaitGone() {
+		p.awaitGone(syscall.SIGKILL)
 	}
-	p.awaitGone(syscall.SIGKILL)
+	// A look through the processes misses one that is forked meanwhile; this does not.
+	_ = syscall.Kill(-p.group, syscall.SIGKILL)
 }
 
 // awaitGone repeats the signals until no process is left or the grace has passed.

@@ -1,6 +1,7 @@
 # Reads "+ GROUP" and "- GROUP" as commands start and end. The input closes when
 # the daemon ends, however it does. $1 is the folder of the attempts' files.
 trap '' HUP INT TERM
+unset script
 while read -r change group; do
 	case $change in
 	+) eval "group_$group=" ;;
