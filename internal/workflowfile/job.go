@@ -86,6 +86,23 @@ func (j *jobReader) readRetry(v value) {
 	}
 }
 
+// fillGaps stands in for what a job with a problem may have failed to give, so
+// that the check of the graph does not report one mistake a second time.
+func (j *jobReader) fillGaps() {
+	if j.Run == nil && j.Uses == "" && j.NeedsWorker() {
+		j.Run = &job.Command{}
+	}
+	if j.Run == nil {
+		return
+	}
+	if j.Run.Shell == "" && len(j.Run.Args) == 0 {
+		j.Run.Shell = ":"
+	}
+	if j.Run.SnoozeExitCode == 0 || j.Run.SnoozeFor == 0 {
+		j.Run.SnoozeExitCode, j.Run.SnoozeFor = 0, 0
+	}
+}
+
 func (r *reader) readJobs(v value) {
 	if v.Len() > job.MaxJobs {
 		v.Refusef("has %d jobs, over the limit of 200,000", v.Len())
@@ -99,11 +116,9 @@ func (r *reader) readJobs(v value) {
 			v.At(entry).Fail(err)
 			continue
 		}
-		before := r.report.Count()
 		j = jobReader{Job: job.Job{Name: name}}
-		r.readJob(&j, entry.Named("job"))
-		if r.report.Count() > before {
-			r.misread[name] = true
+		if r.report.During(func() { r.readJob(&j, entry.Named("job")) }) {
+			j.fillGaps()
 		}
 		r.Workflow.Jobs = append(r.Workflow.Jobs, j.Job)
 	}

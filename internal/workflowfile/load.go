@@ -76,7 +76,7 @@ func read(path string, env Env) *draft {
 	}
 	dir, err := filepath.Abs(filepath.Dir(path))
 	top.Fail(err)
-	r := reader{draft: d, env: env, dir: dir, top: top, misread: map[string]bool{}}
+	r := reader{draft: d, env: env, dir: dir, top: top}
 	r.readWorkflow()
 	return d
 }

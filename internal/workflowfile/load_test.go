@@ -172,7 +172,7 @@ func TestEveryProblemAtOnce(t *testing.T) {
   idle:
   both: {uses: noop, run: ls, retry: {attemps: 2}}
   idle: {uses: noop}
-schedule: {every: 1h, calendar: bnak, params: {dya: 1}}
+schedule: {every: 1h, calendar: bnak, params: {days: 1}}
 params: {day: }
 prioritty: 1
 `)
@@ -191,7 +191,7 @@ prioritty: 1
 14: job "both": it can have only one of uses, run, workflow and signal
 15: the key "idle" is repeated (it is first on line 13)
 16: the calendar "bnak" is not in the config (did you mean "bank"?)
-16: the schedule gives the param "dya", which the workflow does not declare (did you mean "day"?)
+16: the schedule gives the param "days", which the workflow does not declare (did you mean "day"?)
 16: the param "day" is required, so the schedule must give it in its params
 18: unknown key "prioritty" (did you mean "priority"?)`
 	if got != want {
@@ -230,7 +230,7 @@ func TestOneMistakeIsOneMessage(t *testing.T) {
 		"schedule: 0 2 * * *" + jobs:                                "{cron: ",
 		"schedule: {every: 60}" + jobs:                              "no unit",
 		"schedule: {every: 0}" + jobs:                               "1s or more",
-		"schedule: {cron: 0 0 2 * * ?}" + jobs:                      "quartz",
+		"schedule: {cron: '0 0 2 * * ?'}" + jobs:                      "quartz",
 		"schedule: {at: 01/02/2027}" + jobs:                         "ambiguous",
 		"schedule: {at: 2027-01-18, timezone: Mars}" + jobs:         `no timezone "Mars"`,
 		"schedule: {after: nobody}" + jobs:                          `after the workflow "nobody"`,

@@ -52,6 +52,13 @@ var scheduleKeys = yamlfile.Keys[scheduleReader]{
 	},
 }
 
+func (s *scheduleReader) read(v value) {
+	scheduleKeys.Read(s, v)
+	for _, readTime := range s.times {
+		readTime(zoneNamed(s.Timezone))
+	}
+}
+
 func (s *scheduleReader) deferTime(into *time.Time, v value, read func(string, *time.Location) (time.Time, error)) {
 	s.times = append(s.times, func(zone *time.Location) {
 		*into, _ = yamlfile.Parse(v, func(text string) (time.Time, error) { return read(text, zone) })
@@ -102,13 +109,8 @@ func (r *reader) readSchedules() {
 			v.Refusef(`must be a mapping, as in {cron: "0 2 * * *"} or {every: 1h}`)
 			continue
 		}
-		before := r.report.Count()
 		var s scheduleReader
-		scheduleKeys.Read(&s, v)
-		for _, readTime := range s.times {
-			readTime(zoneNamed(s.Timezone))
-		}
-		misread := r.report.Count() > before
+		misread := r.report.During(func() { s.read(v) })
 		r.checkTimetable(s.Schedule, v, misread)
 		// Each check costs as much as the required params, so it stops once nobody would see it.
 		if !misread && !r.paramsMisread && !r.report.Full() {

@@ -16,10 +16,9 @@ type reader struct {
 	top value
 	// schedules wait for the params, which may come later in the file.
 	schedules []value
-	// misread holds the jobs with a problem already, and "" if the workflow's own
-	// keys have one. What they then seem to lack is not worth a second message.
-	misread       map[string]bool
-	paramsMisread bool
+	// misread says that reading met a problem, and paramsMisread that the params
+	// had it. What then seems to be missing is not worth a second message.
+	misread, paramsMisread bool
 }
 
 var workflowKeys = yamlfile.Keys[reader]{
@@ -36,16 +35,13 @@ var workflowKeys = yamlfile.Keys[reader]{
 }
 
 func (r *reader) readWorkflow() {
-	workflowKeys.Read(r, r.top)
-	r.misread[""] = r.report.Count() > 0
+	r.misread = r.report.During(func() { workflowKeys.Read(r, r.top) })
 	r.readSchedules()
 	r.checkGraph()
 }
 
 func (r *reader) readParams(v value) {
-	before := r.report.Count()
-	r.Workflow.Params = readValues(v)
-	r.paramsMisread = r.report.Count() > before
+	r.paramsMisread = r.report.During(func() { r.Workflow.Params = readValues(v) })
 }
 
 // readValues reads params or with, whose names and values stay as typed.

@@ -1,11 +1,20 @@
 package yamlfile
 
-import "go.yaml.in/yaml/v4"
+import (
+	"bytes"
+	"slices"
+	"unicode/utf8"
+
+	"go.yaml.in/yaml/v3"
+)
 
 // converter turns the library's tree into ours, which is a fraction of the size.
 type converter struct {
 	*tree
 	anchors map[*yaml.Node]anchor
+	// content is the file from the place line:column on, both counted from 0.
+	content      []byte
+	line, column int
 }
 
 // anchor is a converted node, and what each alias of it adds to the tree.
@@ -40,11 +49,9 @@ func (c *converter) build(from *yaml.Node, depth int) (n node, err *refusal) {
 		return node{}, err
 	}
 	n = node{text: from.Value, line: int32(from.Line)}
-	switch from.Tag {
-	case "!!str", "!!int", "!!float", "!!bool", "!!null", "!!timestamp", "!!seq", "!!map", "!!merge":
-	default:
-		// To ignore a tag would turn the command `! test -e x` into its opposite.
-		c.report.Addf(from.Line, "%.40q is read as a YAML tag, which is not supported; put quotes around a value that begins with !", from.Tag)
+	// To ignore a tag would turn the command `! test -e x` into its opposite.
+	if from.Style&yaml.TaggedStyle != 0 && !slices.Contains(standardTags, from.Tag) || c.hasBareTag(from) {
+		c.report.Addf(from.Line, "! begins a YAML tag, and custom tags are not supported; put quotes around a value that begins with !")
 	}
 	switch {
 	case from.Kind == yaml.MappingNode:
@@ -104,4 +111,22 @@ func (c *converter) merge(merged []node, value node) []node {
 		}
 	}
 	return merged
+}
+
+var standardTags = []string{"!!str", "!!int", "!!float", "!!bool", "!!null", "!!timestamp", "!!seq", "!!map", "!!merge"}
+
+// hasBareTag looks in the text for a lone ! before a scalar, since the library
+// drops it. Nodes come in the file's order, so the place only moves on.
+func (c *converter) hasBareTag(n *yaml.Node) bool {
+	if n.Kind != yaml.ScalarNode || n.Value == "" || n.Style&yaml.TaggedStyle != 0 {
+		return false
+	}
+	for len(c.content) > 0 && (c.line < n.Line-1 || c.column < n.Column-1) {
+		r, size := utf8.DecodeRune(c.content)
+		c.content, c.column = c.content[size:], c.column+1
+		if r == '\n' || r == '\u0085' || r == '\u2028' || r == '\u2029' || r == '\r' && !bytes.HasPrefix(c.content, []byte("\n")) {
+			c.line, c.column = c.line+1, 0
+		}
+	}
+	return bytes.HasPrefix(c.content, []byte("!"))
 }

@@ -18,7 +18,7 @@ func parseJSON(content []byte, t *tree) (node, *refusal) {
 		err := json.Unmarshal(content, new(json.RawMessage))
 		line := 0
 		if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-			line = lineAt(content, int(syntax.Offset)-1)
+			line = 1 + bytes.Count(content[:max(syntax.Offset-1, 0)], []byte("\n"))
 		}
 		return node{}, refuse(line, "not valid JSON: %v", err)
 	}

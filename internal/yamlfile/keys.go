@@ -10,6 +10,8 @@ import (
 	"github.com/workflowd/workflowd/internal/suggest"
 )
 
+const maxKeyLength = 64
+
 // Keys is the schema of a mapping: each key, with how to read its value into a T.
 type Keys[T any] map[string]func(into *T, v Value)
 
@@ -38,6 +40,10 @@ func (k Keys[T]) Read(into *T, v Value) {
 func (k Keys[T]) match(typed string) (key string, known bool) {
 	if k[typed] != nil {
 		return typed, true
+	}
+	// The key as typed goes into the name of every value below it.
+	if len(typed) > maxKeyLength {
+		return "", false
 	}
 	folded := fold(typed)
 	for key := range k {

@@ -12,8 +12,8 @@ import (
 )
 
 const (
-	// maxListed bounds the problems that a report spells out. It counts the rest.
-	maxListed = 50
+	// MaxListed bounds the problems that a report spells out. It counts the rest.
+	MaxListed = 50
 	// maxMessage bounds a message, in bytes, however much of the file it quotes.
 	maxMessage = 2000
 )
@@ -51,11 +51,18 @@ func (r *Report) AddLazily(describe func() (line int, message string)) {
 	r.Addf(line, "%s", message)
 }
 
-// Count returns the number of problems so far.
-func (r *Report) Count() int { return r.count }
+// AddUnlisted counts n more problems in a report that is full.
+func (r *Report) AddUnlisted(n int) { r.count += n }
+
+// During calls read, and reports whether that added a problem.
+func (r *Report) During(read func()) (added bool) {
+	before := r.count
+	read()
+	return r.count > before
+}
 
 // Full reports whether further problems will only be counted.
-func (r *Report) Full() bool { return len(r.listed) == maxListed }
+func (r *Report) Full() bool { return len(r.listed) == MaxListed }
 
 // Place returns "file:line: message" as one line that is safe to show.
 func (r *Report) Place(line int, message string) string {

@@ -22,11 +22,13 @@ func (v Value) Text() string {
 	return v.node.text
 }
 
-// Texts returns the text of each of [Value.Items].
+// Texts returns the text of each of [Value.Items] that has one.
 func (v Value) Texts() []string {
 	texts := make([]string, 0, v.Len())
 	for item := range v.Items() {
-		texts = append(texts, item.Text())
+		if text := item.Text(); item.node.isScalar() {
+			texts = append(texts, text)
+		}
 	}
 	return texts
 }

@@ -5,9 +5,8 @@ import (
 	"errors"
 	"io"
 	"regexp"
-	"strings"
 
-	"go.yaml.in/yaml/v4"
+	"go.yaml.in/yaml/v3"
 )
 
 // maxMarks bounds the punctuation that can begin a value or a comment. The
@@ -19,6 +18,8 @@ const maxMarks = 2_500_000
 // A tag directive lets a few bytes stand for any number, as often as they like.
 var tagDirective = regexp.MustCompile(`(?:^|[\n\r\x{85}\x{2028}\x{2029}])%TAG`)
 
+// parseYAML uses version 3 of the library because version 4 queues every token of
+// a collection in brackets that begins a line, and takes four times the memory.
 func parseYAML(content []byte, t *tree) (node, *refusal) {
 	if countMarks(content) > maxMarks {
 		return node{}, refuse(0, "the file is over the limit for YAML of 2,500,000 keys, list items and comments "+
@@ -27,25 +28,34 @@ func parseYAML(content []byte, t *tree) (node, *refusal) {
 	if bytes.Contains(content, []byte("%TAG")) && tagDirective.Match(content) {
 		return node{}, refuse(0, "%%TAG directives are not supported")
 	}
-	var root *yaml.Node
-	for decoder := yaml.NewDecoder(bytes.NewReader(content)); ; {
-		var document yaml.Node
-		err := decoder.Decode(&document)
-		switch {
-		case errors.Is(err, io.EOF) && root == nil:
-			return node{line: 1}, nil
-		case errors.Is(err, io.EOF):
-			c := converter{tree: t, anchors: map[*yaml.Node]anchor{}}
-			return c.convert(root, 1)
-		case err != nil:
-			return node{}, explainSyntax(err, content)
-		case document.Content[0].Tag == "!!null": // A stray --- is harmless.
-		case root != nil:
-			return node{}, refuse(document.Line, "a second document begins here; put each in a file of its own")
-		default:
-			root = document.Content[0]
+	documents, err := decodeTwo(content)
+	switch {
+	case err != nil:
+		return node{}, explainSyntax(err, content)
+	case len(documents) == 0:
+		return node{line: 1}, nil
+	case len(documents) > 1:
+		return node{}, refuse(documents[1].Line, "a second document begins here; put each in a file of its own")
+	}
+	c := converter{tree: t, anchors: map[*yaml.Node]anchor{}, content: content}
+	return c.convert(documents[0].Content[0], 1)
+}
+
+// decodeTwo returns up to two documents, passing over the empty ones that a
+// stray --- makes.
+func decodeTwo(content []byte) (documents []*yaml.Node, err error) {
+	for decoder := yaml.NewDecoder(bytes.NewReader(content)); len(documents) < 2; {
+		document := new(yaml.Node)
+		if err := decoder.Decode(document); errors.Is(err, io.EOF) {
+			break
+		} else if err != nil {
+			return nil, err
+		}
+		if document.Content[0].Tag != "!!null" {
+			documents = append(documents, document)
 		}
 	}
+	return documents, nil
 }
 
 // countMarks overcounts, since it does not know what is inside a string.
@@ -62,43 +72,4 @@ func countMarks(content []byte) (marks int) {
 		}
 	}
 	return marks
-}
-
-// advice maps a part of the library's message to the usual cure.
-var advice = [][2]string{
-	{"mapping values are not allowed", `check the indentation, and put quotes around a value that has ": " in it`},
-	{"alphabetic or numeric", "put quotes around a value that begins with * or &"},
-	{"unknown anchor", "define an anchor above its aliases, and put quotes around a value that begins with *"},
-	{"cannot start any token", "indent with spaces, not tabs, and put quotes around a value that begins with @, % or `"},
-	{"tab character", "indent with spaces, not tabs"},
-	{"expected key", "check the indentation, and that quotes or brackets enclose a whole value"},
-	{"unknown escape", "use single quotes around a value that has backslashes"},
-}
-
-func explainSyntax(err error, content []byte) *refusal {
-	syntax, ok := errors.AsType[*yaml.LoadError](err)
-	if !ok {
-		return refuse(0, "not valid YAML: %v", err)
-	}
-	line, began := syntax.Mark.Line, syntax.ContextMark.Line
-	if line == 0 {
-		line = lineAt(content, syntax.Mark.Index)
-	}
-	r := refuse(line, "not valid YAML: %s", syntax.Message)
-	switch {
-	case strings.Contains(syntax.Message, "max depth"):
-		return tooDeep(line)
-	case began > 0 && began != line:
-		r = refuse(line, "%s (%s that begins on line %d)", r.message, syntax.ContextMsg, began)
-	}
-	for _, a := range advice {
-		if strings.Contains(syntax.Message, a[0]) {
-			return refuse(line, "%s; %s", r.message, a[1])
-		}
-	}
-	return r
-}
-
-func lineAt(content []byte, offset int) int {
-	return 1 + bytes.Count(content[:min(offset, len(content))], []byte("\n"))
 }

@@ -1,0 +1,63 @@
+package yamlfile
+
+import (
+	"bytes"
+	"regexp"
+	"sort"
+	"strconv"
+	"strings"
+)
+
+// maxSearched bounds the size of a file that is parsed again to find an error's line.
+const maxSearched = 1 << 20
+
+var libraryPrefix = regexp.MustCompile(`^yaml: (?:line (\d+): )?`)
+
+// advice maps a part of the library's message to the usual cure.
+var advice = [][2]string{
+	{"mapping values are not allowed", `check the indentation, and put quotes around a value that has ": " in it`},
+	{"alphabetic or numeric", "put quotes around a value that begins with * or &"},
+	{"unknown anchor", "define an anchor above its aliases, and put quotes around a value that begins with *"},
+	{"cannot start any token", "indent with spaces, not tabs, and put quotes around a value that begins with @, % or `"},
+	{"tab character", "indent with spaces, not tabs"},
+	{"expected key", "check the indentation, and that quotes or brackets enclose a whole value"},
+	{"expected ',' or", "close the brackets, and inside them put quotes around a value that has ? or a bracket in it"},
+	{"end of stream", "close the quotes"},
+	{"unknown escape", "use single quotes around a value that has backslashes"},
+}
+
+func explainSyntax(err error, content []byte) *refusal {
+	message, line := err.Error(), 0
+	if prefix := libraryPrefix.FindStringSubmatch(message); prefix != nil {
+		message = message[len(prefix[0]):]
+		line, _ = strconv.Atoi(prefix[1])
+	}
+	if len(content) <= maxSearched {
+		line = firstLineWith(err, content)
+	}
+	if strings.Contains(message, "max depth") {
+		return tooDeep(line)
+	}
+	for _, a := range advice {
+		if strings.Contains(message, a[0]) {
+			return refuse(line, "not valid YAML: %s; %s", message, a[1])
+		}
+	}
+	return refuse(line, "not valid YAML: %s", message)
+}
+
+// firstLineWith returns the number of lines of content that it takes to get err.
+// The library gives no line, or the one before the enclosing block: for a job
+// that is indented wrongly, the top of the jobs.
+func firstLineWith(err error, content []byte) int {
+	var ends []int
+	end := 0
+	for line := range bytes.Lines(content) {
+		end += len(line)
+		ends = append(ends, end)
+	}
+	return 1 + sort.Search(len(ends)-1, func(i int) bool {
+		_, partial := decodeTwo(content[:ends[i]])
+		return partial != nil && partial.Error() == err.Error()
+	})
+}
