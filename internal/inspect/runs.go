@@ -1,0 +1,72 @@
+package inspect
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"slices"
+
+	"github.com/workflowd/workflowd/job"
+	"github.com/workflowd/workflowd/store"
+)
+
+var runStatuses = []job.Status{job.Queued, job.Running, job.Succeeded, job.Failed, job.Cancelled}
+
+// Runs lists runs, newest first.
+func (in *Inspector) Runs(ctx context.Context, f RunFilter) (RunList, error) {
+	if f.Status != "" && !slices.Contains(runStatuses, f.Status) {
+		return RunList{}, refuse(ErrInvalid, "a run's status is one of %v, not %q", runStatuses, f.Status)
+	}
+	list, limit := RunList{Runs: []RunSummary{}}, pageSize(f.Limit, 50)
+	if !possible(f.Workflow, f.Tenant) {
+		return list, nil
+	}
+	rows, err := in.db.ListRuns(ctx, store.RunFilter{Workflow: f.Workflow, Status: f.Status, Tenant: f.Tenant, Before: f.Before, Limit: limit + 1})
+	if len(rows) > limit {
+		rows, list.NextBefore = rows[:limit], rows[limit-1].ID
+	}
+	now := in.now()
+	for _, row := range rows {
+		list.Runs = append(list.Runs, summarise(row, now))
+	}
+	return list, err
+}
+
+// Run returns one run with its whole params. It reads one row.
+func (in *Inspector) Run(ctx context.Context, id int64) (RunSummary, error) {
+	row, err := in.db.Run(ctx, id)
+	if err != nil {
+		return RunSummary{}, runError(id, err)
+	}
+	return summarise(row, in.now()), nil
+}
+
+func runError(id int64, err error) error {
+	if errors.Is(err, store.ErrNotFound) {
+		return refuse(ErrNotFound, "there is no run %d", id)
+	}
+	return err
+}
+
+func summarise(row *store.Run, now store.Time) RunSummary {
+	s := RunSummary{
+		Run: row.Public(), Progress: Progress{row.Jobs, row.JobsEnded, row.JobsFailed},
+		Seconds: elapsed(row.StartedAt, row.FinishedAt, now), DeadlineState: string(row.DeadlineState), Retries: row.Retries,
+	}
+	if row.Params == nil {
+		s.Params, s.ParamsOmitted = json.RawMessage("{}"), true
+	}
+	if !row.Status.Ended() {
+		s.Stopping = string(row.Halt)
+	}
+	return s
+}
+
+// elapsed is the seconds from a start, if there was one, to the end or else to now.
+func elapsed(start, end, now store.Time) float64 {
+	if start == 0 {
+		return 0
+	}
+	return max(cmp.Or(end, now).Sub(start), 0).Seconds()
+}

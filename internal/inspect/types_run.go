@@ -1,0 +1,272 @@
+package inspect
+
+import (
+	"encoding/json"
+	"time"
+
+	"github.com/workflowd/workflowd/job"
+)
+
+// RunSummary is a run and how far it has come.
+type RunSummary struct {
+	job.Run
+	// ParamsOmitted is true in a list if the params are too large for it. They are then {}.
+	ParamsOmitted bool     `json:"params_omitted,omitempty"`
+	Progress      Progress `json:"progress"`
+	// Seconds is the time from its first job's start to its end, or to now.
+	Seconds float64 `json:"seconds,omitempty"`
+	// DeadlineState is "at_risk", "missed" or empty.
+	DeadlineState string `json:"deadline_state,omitempty"`
+	// Stopping is why an unfinished run's jobs are being cancelled: "cancel",
+	// "failure", "timeout" or "refused".
+	Stopping string `json:"stopping,omitempty"`
+	Retries  int    `json:"retries,omitempty"`
+}
+
+// Progress counts a run's jobs, without items. Outside a [Report] it may be a
+// second behind.
+type Progress struct {
+	Jobs   int `json:"jobs"`
+	Ended  int `json:"ended"`
+	Failed int `json:"failed"`
+}
+
+// RunFilter chooses runs. Each zero field chooses all.
+type RunFilter struct {
+	Workflow string
+	Status   job.Status
+	Tenant   string
+	// Before is a run's id. Only older runs are listed.
+	Before int64
+	// Limit is 50 by default.
+	Limit int
+}
+
+// RunList is a page of runs, newest first.
+type RunList struct {
+	Runs []RunSummary `json:"runs"`
+	// NextBefore is the Before of the next page, or zero if there is none.
+	NextBefore int64 `json:"next_before,omitempty"`
+}
+
+// Waiting is the status of a job that has no result and is not on a worker.
+// Every other status of a job is [job.Running] or a result's.
+const Waiting job.Status = "waiting"
+
+// Counts counts jobs or items by status.
+type Counts struct {
+	Total          int `json:"total"`
+	Waiting        int `json:"waiting"`
+	Running        int `json:"running"`
+	Succeeded      int `json:"succeeded"`
+	Failed         int `json:"failed"`
+	Skipped        int `json:"skipped"`
+	UpstreamFailed int `json:"upstream_failed"`
+	Cancelled      int `json:"cancelled"`
+}
+
+// ReportOptions choose the jobs that a [Report] lists. They change nothing else in it.
+type ReportOptions struct {
+	// Status lists only the jobs with that status.
+	Status job.Status
+	// ItemsOf lists the begun items of that for_each job in place of the jobs.
+	ItemsOf string
+	// WithItems lists each begun item after its job.
+	WithItems bool
+	// Urgent lists failed, running and waiting jobs first, in that order.
+	// Otherwise each job comes after those that it needs, unless they do not all
+	// fit in Limit: then the order is always the urgent one.
+	Urgent bool
+	// Offset passes over that many jobs. Limit is 5,000 by default, and has no maximum.
+	Offset, Limit int
+}
+
+// Report is a run with its jobs.
+type Report struct {
+	RunSummary
+	// AsOf is the time of the report.
+	AsOf time.Time `json:"as_of"`
+	// Counts covers all the jobs and ItemCounts all their items, listed or not.
+	Counts     Counts `json:"counts"`
+	ItemCounts Counts `json:"item_counts"`
+	// ETA is nil once the run has ended.
+	ETA *ETA `json:"eta,omitempty"`
+	// CriticalPath names, in order, the jobs that decide when the run ends, or
+	// that did. It has the last [MaxLimit] of them.
+	CriticalPath []string    `json:"critical_path"`
+	Jobs         []JobReport `json:"jobs"`
+	// Matched counts the jobs that the options choose, before Offset and Limit.
+	Matched int `json:"matched"`
+	// NextOffset is the Offset of the next page, or zero if there is none.
+	NextOffset int `json:"next_offset,omitempty"`
+}
+
+// Confidence says how far to trust an [ETA].
+type Confidence string
+
+// The confidences.
+const (
+	// Estimated rests on history or declared estimates.
+	Estimated Confidence = "estimate"
+	// Guessed rests in part on something that cannot be known.
+	Guessed Confidence = "guess"
+	// Unknown comes with no time.
+	Unknown Confidence = "unknown"
+)
+
+// ETA is when a run is predicted to end.
+type ETA struct {
+	Confidence Confidence `json:"confidence" enum:"estimate,guess,unknown"`
+	At         time.Time  `json:"at,omitzero"`
+	// Seconds is the time left.
+	Seconds float64 `json:"seconds,omitempty"`
+	// Note says why it is a guess or unknown.
+	Note string `json:"note,omitempty"`
+	// Late is true if At is after the run's deadline.
+	Late bool `json:"late,omitempty"`
+}
+
+// JobKind is what a job does.
+type JobKind string
+
+// The kinds. An item has the kind of what it runs.
+const (
+	KindGo      JobKind = "go"
+	KindCommand JobKind = "command"
+	KindChild   JobKind = "child"
+	KindSignal  JobKind = "signal"
+	KindForEach JobKind = "for_each"
+)
+
+// JobReport is one job or item of a run.
+type JobReport struct {
+	Name   string     `json:"name"`
+	Status job.Status `json:"status"`
+	Kind   JobKind    `json:"kind" enum:"go,command,child,signal,for_each"`
+	Needs  []string   `json:"needs,omitempty"`
+	// ItemOf names the job of an item.
+	ItemOf string `json:"item_of,omitempty"`
+	// Items counts the items of a for_each job, once they are known.
+	Items *Counts `json:"items,omitempty"`
+	// Signal is the name of the signal that the job waits for.
+	Signal   string `json:"signal,omitempty"`
+	Attempts int    `json:"attempts"`
+	// StartedAt and FinishedAt are of the last attempt, and Seconds is its length so far.
+	StartedAt  time.Time `json:"started_at,omitzero"`
+	FinishedAt time.Time `json:"finished_at,omitzero"`
+	Seconds    float64   `json:"seconds,omitempty"`
+	Error      string    `json:"error,omitempty"`
+	// Tolerated marks a failure that allow_failure covers.
+	Tolerated bool  `json:"tolerated,omitempty"`
+	ChildID   int64 `json:"child_id,omitempty"`
+	NodeID    int64 `json:"node_id,omitempty"`
+	// Critical is true on the critical path.
+	Critical       bool      `json:"critical,omitempty"`
+	PredictedStart time.Time `json:"predicted_start,omitzero"`
+	PredictedEnd   time.Time `json:"predicted_end,omitzero"`
+	// Reason is set if the status is [Waiting].
+	Reason *Reason `json:"reason,omitempty"`
+}
+
+// Reason is why a job waits.
+type Reason struct {
+	Kind ReasonKind `json:"kind"`
+	// Text is a sentence with no capital or full stop: `waits for the signal "publish"`.
+	Text string `json:"text"`
+	// Until is when the wait ends, if it ends by the clock.
+	Until time.Time `json:"until,omitzero"`
+}
+
+// ReasonKind is the kind of a [Reason].
+type ReasonKind string
+
+// The kinds of reason.
+const (
+	ForUpstream        ReasonKind = "upstream"
+	ForTime            ReasonKind = "start_time"
+	ForSeries          ReasonKind = "series"
+	ForListeners       ReasonKind = "run_listeners"
+	ForPool            ReasonKind = "pool"
+	ForRate            ReasonKind = "rate"
+	ForExclusive       ReasonKind = "exclusive"
+	ForTenant          ReasonKind = "tenant"
+	ForMemory          ReasonKind = "memory"
+	ForLowMemory       ReasonKind = "low_memory"
+	ForMaxParallel     ReasonKind = "max_parallel"
+	ForRetry           ReasonKind = "retry"
+	ForSnooze          ReasonKind = "snooze"
+	ForSignal          ReasonKind = "signal"
+	ForChild           ReasonKind = "child"
+	ForMissingJobType  ReasonKind = "missing_job_type"
+	ForMissingWorkflow ReasonKind = "missing_workflow"
+	ForMissingFunction ReasonKind = "missing_function"
+	ForDaemon          ReasonKind = "no_daemon"
+	ForDraining        ReasonKind = "draining"
+	ForWorker          ReasonKind = "worker"
+)
+
+// JobDetail is one job or item with all that is recorded of it.
+type JobDetail struct {
+	JobReport
+	RunID    int64  `json:"run_id"`
+	Workflow string `json:"workflow"`
+	Tenant   string `json:"tenant,omitempty"`
+	// History has the last [MaxLimit] attempts, oldest first, with any that is under way.
+	History []Attempt `json:"history"`
+	// Output is left out if OutputSize is over 1 MiB, as only a for_each job's can be.
+	Output     json.RawMessage `json:"output,omitempty"`
+	OutputSize int             `json:"output_size,omitempty"`
+	// SignalledBy and SignalledAt are set once the job's signal has been sent.
+	SignalledBy string    `json:"signalled_by,omitempty"`
+	SignalledAt time.Time `json:"signalled_at,omitzero"`
+}
+
+// Attempt is one try at a job.
+type Attempt struct {
+	Attempt int `json:"attempt"`
+	// Status is a result's, "running" or "interrupted".
+	Status     job.Status `json:"status"`
+	StartedAt  time.Time  `json:"started_at,omitzero"`
+	FinishedAt time.Time  `json:"finished_at,omitzero"`
+	Seconds    float64    `json:"seconds,omitempty"`
+	Error      string     `json:"error,omitempty"`
+	ChildID    int64      `json:"child_id,omitempty"`
+	NodeID     int64      `json:"node_id,omitempty"`
+}
+
+// LogQuery chooses logs.
+type LogQuery struct {
+	RunID int64
+	// Job is a job, which brings its items with it, or an item. Empty means all.
+	Job string
+	// Attempt is zero for all.
+	Attempt int
+	// Cursor is that of an earlier page or piece, or empty for the start.
+	Cursor string
+	// MaxBytes bounds a page, to within one stored chunk. It is 1 MiB by default and at most.
+	MaxBytes int
+}
+
+// LogPiece is a stretch of one attempt's log. It may end within a line, but not
+// within a character.
+type LogPiece struct {
+	Job     string `json:"job"`
+	Attempt int    `json:"attempt"`
+	// Offset counts the bytes that the attempt wrote before Text.
+	Offset int64 `json:"offset"`
+	// Omitted counts the bytes just before Text that were not kept.
+	Omitted int64  `json:"omitted,omitempty"`
+	Text    string `json:"text"`
+	// Cursor is the place after Text.
+	Cursor string `json:"cursor"`
+}
+
+// LogPage is a page of logs, in order of job name, attempt and offset.
+type LogPage struct {
+	Pieces []LogPiece `json:"pieces"`
+	// Cursor is where the next page begins, and More is true if that has anything yet.
+	Cursor string `json:"cursor"`
+	More   bool   `json:"more"`
+	// Ended is true if the job or run had ended, so that its logs are complete.
+	Ended bool `json:"ended"`
+}

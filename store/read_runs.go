@@ -1,0 +1,69 @@
+package store
+
+import (
+	"context"
+	"strings"
+
+	"github.com/workflowd/workflowd/job"
+)
+
+// conditions builds a WHERE clause. Leaving out a condition that is not asked
+// for, and not making it true, is what lets the database use an index.
+type conditions struct {
+	terms []string
+	args  []any
+}
+
+func (c *conditions) add(asked bool, term string, args ...any) {
+	if asked {
+		c.terms, c.args = append(c.terms, term), append(c.args, args...)
+	}
+}
+
+func (c *conditions) where() string {
+	if len(c.terms) == 0 {
+		return ""
+	}
+	return " WHERE " + strings.Join(c.terms, " AND ")
+}
+
+// RunFilter chooses runs. Each zero field but Limit chooses all.
+type RunFilter struct {
+	Workflow, Tenant string
+	Status           job.Status
+	Before           int64
+	Limit            int
+}
+
+func (f RunFilter) clauses() (string, []any) {
+	var c conditions
+	c.add(f.Workflow != "", "workflow = ?", f.Workflow)
+	c.add(f.Status != "", "status = ?", string(f.Status))
+	// The second term is the condition of the index runs_by_tenant.
+	c.add(f.Tenant != "", "tenant = ? AND tenant <> ''", f.Tenant)
+	c.add(f.Before != 0, "id < ?", f.Before)
+	return c.where() + " ORDER BY id DESC LIMIT ?", append(c.args, f.Limit)
+}
+
+// Both databases know the length of a large value without reading it.
+const selectLightRuns = `SELECT id, workflow, status, key, scheduled_at, created_at, started_at, finished_at, deadline_at, error,
+	tenant, priority, started_by, parent_id, parent_job, jobs, jobs_ended, jobs_failed, definition, series, series_limit,
+	held, opening, signalled, halt, cancels, retries, deadline_state, timeout_at, owner_id,
+	CASE WHEN octet_length(params) <= 2048 THEN params END AS params FROM runs`
+
+// ListRuns returns runs, newest first, with no Params where those are over 2 KiB.
+func (r *Reader) ListRuns(ctx context.Context, f RunFilter) ([]*Run, error) {
+	clauses, args := f.clauses()
+	return readAll[*Run](ctx, r, selectLightRuns+clauses, args...)
+}
+
+// LightRun returns a run as [Reader.ListRuns] does, or [ErrNotFound].
+func (r *Reader) LightRun(ctx context.Context, id int64) (*Run, error) {
+	return readOne[*Run](ctx, r, selectLightRuns+" WHERE id = ?", id)
+}
+
+// BriefRuns is [Reader.ListRuns] for only the ID, Status, Definition and times.
+func (r *Reader) BriefRuns(ctx context.Context, f RunFilter) ([]*Run, error) {
+	clauses, args := f.clauses()
+	return readAll[*Run](ctx, r, "SELECT id, status, definition, scheduled_at, created_at, started_at, finished_at FROM runs"+clauses, args...)
+}
