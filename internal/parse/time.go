@@ -37,6 +37,20 @@ func Time(text string, zone *time.Location) (time.Time, error) {
 	return t, nil
 }
 
+// End is [Time] for the end of a range: a date alone means the last moment of
+// that day, however long the clocks make it.
+func End(text string, zone *time.Location) (time.Time, error) {
+	if !IsDate(text) {
+		return Time(text, zone)
+	}
+	day, _ := Time(text, time.UTC)
+	midnight, err := Time(day.AddDate(0, 0, 1).Format(time.DateOnly), zone)
+	if err != nil { // The year 10000 has no spelling.
+		return Time(text+" 23:59:59", zone)
+	}
+	return midnight.Add(-time.Microsecond), nil
+}
+
 // IsDate reports whether text is a date that Time accepts, with no time of day.
 func IsDate(text string) bool {
 	_, err := readDate(tidyTime(text))

@@ -32,7 +32,7 @@ var scheduleKeys = yamlfile.Keys[scheduleReader]{
 	"at":       func(s *scheduleReader, v value) { s.deferTime(&s.At, v, parse.Time) },
 	"after":    func(s *scheduleReader, v value) { s.After = v.Text() },
 	"start":    func(s *scheduleReader, v value) { s.deferTime(&s.Start, v, parse.Time) },
-	"end":      func(s *scheduleReader, v value) { s.deferTime(&s.End, v, parseEnd) },
+	"end":      func(s *scheduleReader, v value) { s.deferTime(&s.End, v, parse.End) },
 	"count":    func(s *scheduleReader, v value) { s.Count = v.Positive() },
 	"timezone": func(s *scheduleReader, v value) { s.Timezone = v.Text() },
 	"calendar": func(s *scheduleReader, v value) { s.Calendar = v.Text() },
@@ -63,20 +63,6 @@ func (s *scheduleReader) deferTime(into *time.Time, v value, read func(string, *
 	s.times = append(s.times, func(zone *time.Location) {
 		*into, _ = yamlfile.Parse(v, func(text string) (time.Time, error) { return read(text, zone) })
 	})
-}
-
-// parseEnd takes a bare date as the last moment of that day, however long the
-// clocks make it.
-func parseEnd(text string, zone *time.Location) (time.Time, error) {
-	if !parse.IsDate(text) {
-		return parse.Time(text, zone)
-	}
-	day, _ := parse.Time(text, time.UTC)
-	midnight, err := parse.Time(day.AddDate(0, 0, 1).Format(time.DateOnly), zone)
-	if err != nil { // The year 10000 has no spelling.
-		return parse.Time(text+" 23:59:59", zone)
-	}
-	return midnight.Add(-time.Microsecond), nil
 }
 
 // zoneNamed reads a zone's name as a timetable does. For an unknown one it
