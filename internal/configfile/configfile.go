@@ -90,11 +90,11 @@ func readAlerts(c *config.Config, v value) {
 		return
 	}
 	alertKeys.Read(&c.Alerts, v)
-	webhook, given := v.Field("webhook")
+	webhook, _ := v.Field("webhook")
 	if alone := (config.Config{Alerts: c.Alerts}); alone.Validate() != nil {
 		webhook.Refusef("must be an http or https URL")
 	}
-	if !given && len(c.Alerts.Headers) > 0 {
+	if c.Alerts.Webhook == "" && len(c.Alerts.Headers) > 0 {
 		v.Refusef("has headers but no webhook to send them to")
 	}
 }

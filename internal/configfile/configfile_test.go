@@ -135,7 +135,7 @@ alerts:
 }
 
 func TestSecretsStayOutOfErrors(t *testing.T) {
-	for _, content := range []string{"alerts: https://example.com/secret", "alerts: {headers: secret}", "alerts: {headers: {A: secret}}"} {
+	for _, content := range []string{"alerts: https://example.com/secret", "alerts: {headers: secret}", "alerts: {webhook: , headers: {A: secret}}"} {
 		if _, err := load(t, content); err == nil || strings.Contains(err.Error(), "secret") {
 			t.Errorf("%q: got %v", content, err)
 		}

@@ -17,7 +17,7 @@ var (
 // durationUnit is a multiple of a unit that time.ParseDuration knows.
 type durationUnit struct {
 	base  string
-	times time.Duration
+	times int64
 }
 
 func unitNamed(name string) (durationUnit, bool) {
@@ -64,10 +64,10 @@ func Duration(text string) (time.Duration, error) {
 			return 0, fmt.Errorf("%.40q has the unknown unit %.40q; use ms, s, m, h, d or w", text, part[2])
 		}
 		d, err := time.ParseDuration(part[1] + unit.base)
-		if err != nil || d > (math.MaxInt64-total)/unit.times {
+		if err != nil || int64(d) > int64(math.MaxInt64-total)/unit.times {
 			return 0, fmt.Errorf("%.40q is over the limit of 292 years", text)
 		}
-		total += d * unit.times
+		total += d * time.Duration(unit.times)
 		if rest = rest[len(part[0]):]; rest == "" {
 			return total, nil
 		}

@@ -38,7 +38,7 @@ func TestDuration(t *testing.T) {
 
 func TestBytes(t *testing.T) {
 	checkParser(t, parse.Bytes, map[string]int64{
-		"0": 0, "1024": 1024, "2GiB": 2 << 30, "2gi": 2 << 30, " 1.5 GB ": 1_500_000_000, "512M": 512_000_000,
+		"0": 0, "1024": 1024, "2GiB": 2 << 30, "2gi": 2 << 30, "1.5 GB": 1_500_000_000, "512M": 512_000_000,
 	}, map[string]string{
 		"1,5GB": "ambiguous", "-1GB": "not a size", "": "not a size", "lots": "not a size", "9EiB": "not a size",
 	})

@@ -9,7 +9,7 @@ import (
 func TestNearest(t *testing.T) {
 	candidates := []string{"a", "name", "extracts", "extract", "提取数据", "Load"}
 	for word, want := range map[string]string{
-		"extrct": "extract", "nmae": "name", "LOAD": "Load", "提取数剧": "提取数据", "A": "a",
+		"extrct": "extract", "naem": "name", "LOAD": "Load", "提取数剧": "提取数据", "A": "a",
 		"b": "", "": "", "publish": "", "needs": "",
 	} {
 		if got := Nearest(word, candidates); got != want {

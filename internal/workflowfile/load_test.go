@@ -170,7 +170,7 @@ func TestEveryProblemAtOnce(t *testing.T) {
   clean: {uses: noop, needs: load, when: allways}
   child: {workflow: reprot, env: {A: b}}
   idle:
-  both: {uses: noop, run: ls, retry: {attemps: 2}}
+  both: {uses: noop, run: ls, retry: {atempts: 2}}
   idle: {uses: noop}
 schedule: {every: 1h, calendar: bnak, params: {days: 1}}
 params: {day: }
@@ -187,7 +187,7 @@ prioritty: 1
 12: job "child": env goes only with run
 12: job "child" runs the workflow "reprot", which does not exist (did you mean "report"?)
 13: job "idle": it has nothing to do: give it one of uses, run, workflow and signal
-14: job "both": retry: unknown key "attemps" (did you mean "attempts"?)
+14: job "both": retry: unknown key "atempts" (did you mean "attempts"?)
 14: job "both": it can have only one of uses, run, workflow and signal
 15: the key "idle" is repeated (it is first on line 13)
 16: the calendar "bnak" is not in the config (did you mean "bank"?)
@@ -230,7 +230,7 @@ func TestOneMistakeIsOneMessage(t *testing.T) {
 		"schedule: 0 2 * * *" + jobs:                                "{cron: ",
 		"schedule: {every: 60}" + jobs:                              "no unit",
 		"schedule: {every: 0}" + jobs:                               "1s or more",
-		"schedule: {cron: '0 0 2 * * ?'}" + jobs:                      "quartz",
+		"schedule: {cron: '0 0 2 * * ?'}" + jobs:                    "quartz",
 		"schedule: {at: 01/02/2027}" + jobs:                         "ambiguous",
 		"schedule: {at: 2027-01-18, timezone: Mars}" + jobs:         `no timezone "Mars"`,
 		"schedule: {after: nobody}" + jobs:                          `after the workflow "nobody"`,

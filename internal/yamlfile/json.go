@@ -20,7 +20,7 @@ func parseJSON(content []byte, t *tree) (node, *refusal) {
 		if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
 			line = 1 + bytes.Count(content[:max(syntax.Offset-1, 0)], []byte("\n"))
 		}
-		return node{}, refuse(line, "not valid JSON: %v", err)
+		return node{}, refuse(line, "not valid JSON: %v (JSON allows no comments, and no comma before a closing bracket)", err)
 	}
 	p := jsonParser{tree: t, content: content, decoder: json.NewDecoder(bytes.NewReader(content)), line: 1}
 	p.decoder.UseNumber()

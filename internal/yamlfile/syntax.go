@@ -38,12 +38,31 @@ func explainSyntax(err error, content []byte) *refusal {
 	if strings.Contains(message, "max depth") {
 		return tooDeep(line)
 	}
+	if cause := pastedNear(line, content); cause != nil {
+		return cause
+	}
 	for _, a := range advice {
 		if strings.Contains(message, a[0]) {
 			return refuse(line, "not valid YAML: %s; %s", message, a[1])
 		}
 	}
 	return refuse(line, "not valid YAML: %s", message)
+}
+
+// pasted matches a line with what web pages and input methods leave in place of
+// YAML's punctuation. It is hard to see, and the library's message misleads.
+var pasted = regexp.MustCompile("^(?:```|(?: *|[^:#]*:)[\u00a0\u3000]|[^:#]*：)")
+
+// pastedNear looks at the line of an error and the one before, where a key that
+// was not recognised as one has its effect a line late.
+func pastedNear(line int, content []byte) *refusal {
+	number := 0
+	for text := range bytes.Lines(content) {
+		if number++; (number == line || number == line-1) && pasted.Match(text) {
+			return refuse(number, "not valid YAML: this line has a no-break space, a full-width space or colon, or a Markdown fence; retype it")
+		}
+	}
+	return nil
 }
 
 // firstLineWith returns the number of lines of content that it takes to get err.
