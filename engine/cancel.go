@@ -18,6 +18,9 @@ func (s *Scheduler) Cancel(ctx context.Context, id int64) (job.Run, error) {
 		case row.Status.Ended():
 			return refuse(ErrConflict, "run %d has already ended: it %s", id, row.Status)
 		}
+		if err := st.checkOwn(row); err != nil {
+			return err
+		}
 		st.audit(ctx, "cancel", row, "")
 		st.cancel(row, row.Cancels+1, actorOf(ctx))
 		return nil

@@ -36,9 +36,11 @@ func (st *state) startChild(v *vertex) {
 	case child == nil:
 		child, err = st.createChild(v, p)
 	case child.Status == job.Failed || child.Status == job.Cancelled:
-		child.OwnerID = v.run.OwnerID
-		err = st.reopen(child, "")
+		err = st.reopen(child, "", v.run.OwnerID)
 	default:
+		if st.options.Solo {
+			st.adopt(child.ID)
+		}
 		st.touch(v)
 	}
 	if err != nil {

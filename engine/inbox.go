@@ -126,6 +126,14 @@ func (s *Scheduler) do(ctx context.Context, apply func(*state) error) error {
 	return s.submit(ctx, &request{apply: apply})
 }
 
+// checkOwn keeps a solo scheduler from steering a run that it does not work on.
+func (st *state) checkOwn(row *store.Run) error {
+	if st.options.Solo && row.OwnerID != st.self.ID {
+		return refuse(ErrConflict, "this process works only on its own run, and run %d is not that", row.ID)
+	}
+	return nil
+}
+
 // steer applies a change to a run, and returns the run as it was committed.
 func (s *Scheduler) steer(ctx context.Context, id int64, change func(*state, *store.Run) error) (job.Run, error) {
 	var row *store.Run
@@ -135,9 +143,6 @@ func (s *Scheduler) steer(ctx context.Context, id int64, change func(*state, *st
 		apply: func(current *state) error {
 			if st, row = current, current.row(id); row == nil {
 				return noSuchRun(id)
-			}
-			if st.options.Solo && row.OwnerID != st.self.ID {
-				return refuse(ErrConflict, "this process works only on its own run, and run %d is not that", id)
 			}
 			return change(st, row)
 		},

@@ -12,16 +12,20 @@ import (
 // Retry resumes a run that has ended. It keeps what succeeded, and runs again the
 // jobs and items that failed or were cancelled and all that lies below them. If
 // from names a job, that and all below it run again too. The run keeps its graph,
-// but each job that runs again has its current code and options.
+// but each job that runs again has its current code and options. A solo
+// scheduler also takes over an unfinished run this way.
 func (s *Scheduler) Retry(ctx context.Context, id int64, from string) (job.Run, error) {
 	return s.steer(ctx, id, func(st *state, row *store.Run) error {
 		switch {
+		case !row.Status.Ended() && st.options.Solo && from == "":
+			st.adopt(id)
+			return nil
 		case !row.Status.Ended():
 			return refuse(ErrConflict, "run %d is still %s; wait for it or cancel it first", id, row.Status)
 		case row.Status == job.Succeeded && from == "":
 			return refuse(ErrConflict, "run %d succeeded, so nothing is left to retry; name a job to run again from", id)
 		}
-		if err := st.reopen(row, from); err != nil {
+		if err := st.reopen(row, from, st.ownerOfNewRuns()); err != nil {
 			return err
 		}
 		st.audit(ctx, "retry", row, from)
@@ -42,7 +46,7 @@ const (
 
 // reopen turns the results that are to be made again into past attempts, and
 // loads the run as a restart would.
-func (st *state) reopen(row *store.Run, from string) error {
+func (st *state) reopen(row *store.Run, from string, owner store.Ref) error {
 	p := st.planOf(row.Definition)
 	if p == nil {
 		return st.tx.Err()
@@ -62,6 +66,7 @@ func (st *state) reopen(row *store.Run, from string) error {
 	}
 
 	row.Retries++
+	row.OwnerID = owner
 	st.resetJobs(row, g, results, reruns)
 	row.Status, row.Definition, row.FinishedAt, row.Error = job.Running, p.hash, 0, ""
 	row.JobsFailed, row.Halt, row.Cancels, row.Recursions, row.Opening = 0, "", 0, 0, st.hasRunListeners(row.Workflow)

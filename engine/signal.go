@@ -35,6 +35,9 @@ func (s *Scheduler) Signal(ctx context.Context, id int64, name string, data json
 		case row.Status.Ended():
 			return refuse(ErrConflict, "run %d has already ended: it is %s", id, row.Status)
 		}
+		if err := st.checkOwn(row); err != nil {
+			return err
+		}
 		st.tx.AddSignal(store.Signal{RunID: id, Name: name, Sender: actorOf(ctx), SentAt: st.now, Data: store.JSON(data)})
 		row.Signalled = true
 		st.save(row)

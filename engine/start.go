@@ -26,6 +26,19 @@ type StartOptions struct {
 	At time.Time
 }
 
+// Check refuses a key or a time that no workflow would take.
+func (o StartOptions) Check() error {
+	switch {
+	case utf8.RuneCountInString(o.Key) > job.MaxNameLength:
+		return refuse(ErrInvalid, "the key is over the limit of %d characters", job.MaxNameLength)
+	case !utf8.ValidString(o.Key) || strings.Contains(o.Key, "\x00"):
+		return refuse(ErrInvalid, "the key %q is not text", o.Key)
+	case !o.At.IsZero() && !storableYear(o.At):
+		return refuse(ErrInvalid, "the time to start at must be in the years 1971 to 9000")
+	}
+	return nil
+}
+
 // Started is the answer to a start.
 type Started struct {
 	job.Run
@@ -51,13 +64,8 @@ func (s *Scheduler) Run(ctx context.Context, workflow string, options StartOptio
 
 func (s *Scheduler) start(ctx context.Context, workflow string, options StartOptions, end chan job.Run) (Started, error) {
 	askedAt := s.clock.now()
-	switch key := options.Key; {
-	case utf8.RuneCountInString(key) > job.MaxNameLength:
-		return Started{}, refuse(ErrInvalid, "the key is over the limit of %d characters", job.MaxNameLength)
-	case !utf8.ValidString(key) || strings.Contains(key, "\x00"):
-		return Started{}, refuse(ErrInvalid, "the key %q is not text", key)
-	case !options.At.IsZero() && !storableYear(options.At):
-		return Started{}, refuse(ErrInvalid, "the time to start at must be in the years 1971 to 9000")
+	if err := options.Check(); err != nil {
+		return Started{}, err
 	}
 	var row *store.Run
 	var started Started
@@ -110,11 +118,16 @@ func (st *state) start(workflow string, options StartOptions, askedAt store.Time
 		Params: store.JSON(params), Key: store.Text(options.Key), Tenant: p.graph.Tenant, StartedBy: store.Text(actor),
 		CreatedAt: askedAt, ScheduledAt: store.TimeOf(options.At), Held: store.TimeOf(options.At) > st.now,
 	}
-	if st.options.Solo {
-		row.OwnerID = st.self.ID
-	}
+	row.OwnerID = st.ownerOfNewRuns()
 	st.create(p, row)
 	return row, false, nil
+}
+
+func (st *state) ownerOfNewRuns() store.Ref {
+	if st.options.Solo {
+		return st.self.ID
+	}
+	return 0
 }
 
 // startAgain checks a start whose key names a run. The params are resolved by

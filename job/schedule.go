@@ -71,7 +71,8 @@ const (
 // GapPolicy says what becomes of a time that the clocks skip.
 type GapPolicy string
 
-// It fires later by the length of the gap (the default), or not at all.
+// It fires later by the length of the gap, or not at all. The default is GapShift,
+// or GapSkip if the schedule matches every hour.
 const (
 	GapShift GapPolicy = "shift"
 	GapSkip  GapPolicy = "skip"
