@@ -1,0 +1,115 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/workflowd/workflowd/engine"
+	"github.com/workflowd/workflowd/internal/suggest"
+	"github.com/workflowd/workflowd/internal/text"
+)
+
+// The exit statuses, besides 0.
+const (
+	exitFailed   = 1
+	exitBadInput = 2
+)
+
+// exitError gives an error its exit status. With no cause, the command has
+// already said all that there is to say.
+type exitError struct {
+	status int
+	cause  error
+}
+
+func (e *exitError) Error() string { return fmt.Sprint(e.cause) }
+func (e *exitError) Unwrap() error { return e.cause }
+
+var errReported = &exitError{status: exitFailed}
+
+// badInput marks an error, if there is one, as the user's to mend, with nothing started.
+func badInput(err error) error {
+	if err == nil {
+		return nil
+	}
+	return &exitError{exitBadInput, err}
+}
+
+func badInputf(format string, args ...any) error { return badInput(fmt.Errorf(format, args...)) }
+
+// markFailures gives a status to each error of a command's own work, so that any
+// error without one is cobra's, and about usage. It also makes a group of commands
+// refuse an unknown one, where cobra would print help and succeed.
+func markFailures(cmd *cobra.Command) {
+	for _, sub := range cmd.Commands() {
+		markFailures(sub)
+	}
+	work := cmd.RunE
+	if work == nil {
+		cmd.Args, cmd.RunE = cobra.ArbitraryArgs, refuseGroup
+		return
+	}
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		err := work(cmd, args)
+		if _, marked := errors.AsType[*exitError](err); marked || err == nil {
+			return err
+		}
+		if errors.Is(err, engine.ErrInvalid) || errors.Is(err, engine.ErrNotFound) {
+			return badInput(err)
+		}
+		return &exitError{exitFailed, err}
+	}
+}
+
+func refuseGroup(cmd *cobra.Command, args []string) error {
+	if len(args) == 0 {
+		cmd.SetOut(cmd.ErrOrStderr())
+		return &exitError{exitBadInput, cmd.Help()}
+	}
+	var names []string
+	for _, sub := range cmd.Commands() {
+		names = append(names, sub.Name())
+	}
+	return fmt.Errorf("there is no command %q%s", shown(args[0]), suggest.Hint(args[0], names))
+}
+
+// arguments checks a command's arguments against its usage line, where NAME is
+// required, [NAME] is optional, and NAME... may be repeated.
+func arguments(cmd *cobra.Command, args []string) error {
+	names := strings.Fields(cmd.Use)[1:]
+	switch {
+	case len(args) < len(names) && !strings.HasPrefix(names[len(args)], "["):
+		return fmt.Errorf("%s is missing", strings.TrimSuffix(names[len(args)], "..."))
+	case len(args) > len(names) && !strings.HasSuffix(cmd.Use, "..."):
+		return fmt.Errorf("the argument %q is one too many", shown(args[len(names)]))
+	}
+	return nil
+}
+
+// shown hides a misplaced URL, which may hold a password.
+func shown(argument string) string {
+	if scheme, _, isURL := strings.Cut(argument, "://"); isURL {
+		return scheme + "://..."
+	}
+	return argument
+}
+
+// report prints what went wrong, and returns the exit status.
+func report(stderr io.Writer, cmd *cobra.Command, err error) int {
+	exit, marked := errors.AsType[*exitError](err)
+	switch {
+	case err == nil:
+		return 0
+	case !marked:
+		fmt.Fprintf(stderr, "%s\nUsage: %s\nSee \"%s --help\".\n", text.ForTerminal(err.Error()), cmd.UseLine(), cmd.CommandPath())
+		return exitBadInput
+	case exit.cause != nil && !errors.Is(err, syscall.EPIPE):
+		fmt.Fprintln(stderr, text.ForTerminal(err.Error()))
+	}
+	return exit.status
+}

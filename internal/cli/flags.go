@@ -1,0 +1,112 @@
+package cli
+
+import (
+	"encoding/json"
+	"errors"
+	"strconv"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/spf13/cobra"
+
+	"github.com/workflowd/workflowd/engine"
+	"github.com/workflowd/workflowd/internal/parse"
+	"github.com/workflowd/workflowd/job"
+)
+
+// The environment's values are never a flag's default, which help would print.
+const (
+	dbVariable     = "WORKFLOWD_DB"
+	serverVariable = "WORKFLOWD_SERVER"
+	tokenVariable  = "WORKFLOWD_TOKEN"
+	defaultDB      = "workflowd.db"
+)
+
+// nonEmpty is the value of a flag that refuses "", which is most often a shell
+// variable that was never set, and would otherwise mean the default.
+type nonEmpty string
+
+func (s *nonEmpty) String() string { return string(*s) }
+func (*nonEmpty) Type() string     { return "string" }
+
+func (s *nonEmpty) Set(value string) error {
+	if *s = nonEmpty(value); value == "" {
+		return errors.New("it is empty")
+	}
+	return nil
+}
+
+// number is the value of a flag that counts something, and so is at least 1.
+type number int
+
+func (n *number) String() string { return strconv.Itoa(int(*n)) }
+func (*number) Type() string     { return "int" }
+
+func (n *number) Set(value string) error {
+	parsed, err := strconv.ParseInt(strings.TrimSpace(value), 10, 32)
+	if *n = number(parsed); err != nil || parsed < 1 {
+		return errors.New("it must be a whole number, at least 1")
+	}
+	return nil
+}
+
+// duration is the value of a flag that is written as in a workflow file.
+type duration time.Duration
+
+func (*duration) Type() string { return "duration" }
+
+func (d *duration) String() string {
+	if *d == 0 {
+		return "0" // Help leaves out a default that is spelt so.
+	}
+	return time.Duration(*d).String()
+}
+
+func (d *duration) Set(value string) error {
+	parsed, err := parse.Duration(value)
+	*d = duration(parsed)
+	return err
+}
+
+// startFlags say which run to start.
+type startFlags struct {
+	params []string
+	key    string
+}
+
+func (f *startFlags) addFlags(cmd *cobra.Command) {
+	cmd.Flags().StringArrayVarP(&f.params, "param", "p", nil, "give a param, as `NAME=VALUE` (repeatable)")
+	cmd.Flags().StringVar(&f.key, "key", "", "start at most one run of the workflow with this `KEY`")
+}
+
+// options passes each param as a string. The workflow converts those whose
+// defaults are of another kind.
+func (f *startFlags) options() (engine.StartOptions, error) {
+	options := engine.StartOptions{Key: f.key, Params: job.Values{}}
+	for _, param := range f.params {
+		name, value, found := strings.Cut(param, "=")
+		switch {
+		case !found || name == "":
+			return options, badInputf("--param %q is not of the form NAME=VALUE", param)
+		case options.Params[name] != nil:
+			return options, badInputf("--param %q is given twice", name)
+		case !utf8.ValidString(param):
+			return options, badInputf("--param %q is not UTF-8 text", name)
+		}
+		var encoded strings.Builder
+		if err := writeJSON(&encoded, value, ""); err != nil {
+			return options, err
+		}
+		options.Params[name] = json.RawMessage(strings.TrimSpace(encoded.String()))
+	}
+	return options, options.Check()
+}
+
+func parseRunID(argument string) (int64, error) {
+	id, err := strconv.ParseInt(strings.TrimPrefix(strings.TrimSpace(argument), "#"), 10, 64)
+	if err != nil || id < 1 {
+		return 0, badInputf("%q is not the id of a run, which is a number; \"workflowd status\" lists the runs", shown(argument))
+	}
+	return id, nil
+}

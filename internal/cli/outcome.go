@@ -1,0 +1,48 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/workflowd/workflowd/internal/progress"
+	"github.com/workflowd/workflowd/job"
+)
+
+// printOutcome prints a run that a command waited for. It is an error unless the run succeeded.
+func printOutcome(out *output, run job.Run) error {
+	err := out.print(run, func(w io.Writer) { say(w, "%s", describeOutcome(run)) })
+	if err == nil && run.Status != job.Succeeded {
+		return errReported
+	}
+	return err
+}
+
+func describeOutcome(run job.Run) string {
+	subject := fmt.Sprintf("Run %d of %s", run.ID, run.Workflow)
+	var took string
+	if !run.StartedAt.IsZero() {
+		took = " after " + progress.Duration(run.FinishedAt.Sub(run.StartedAt))
+	}
+	switch run.Status {
+	case job.Succeeded:
+		return subject + " succeeded" + took + "."
+	case job.Failed:
+		return subject + " failed" + took + ": " + firstLine(run.Error)
+	case job.Cancelled:
+		return subject + " was cancelled" + took + "."
+	}
+	return subject + " is unfinished."
+}
+
+// firstLine is enough of a cause for a line that it shares with other things.
+func firstLine(cause string) string {
+	const limit = 200
+	line, rest, _ := strings.Cut(strings.TrimSpace(cause), "\n")
+	if runes := []rune(line); len(runes) > limit {
+		return string(runes[:limit]) + "..."
+	} else if rest != "" {
+		return strings.TrimSpace(line) + " ..."
+	}
+	return line
+}

@@ -1,0 +1,101 @@
+package cli
+
+import (
+	"bufio"
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/workflowd/workflowd/internal/text"
+)
+
+// output is how a command prints its records: for people, or with --json for programs.
+type output struct{ json bool }
+
+func (o *output) addFlag(cmd *cobra.Command) {
+	cmd.Flags().BoolVar(&o.json, "json", false, "print JSON")
+}
+
+// print writes record to stdout as JSON, or has describe write it for people.
+func (o *output) print(record any, describe func(w io.Writer)) error {
+	w := bufio.NewWriter(os.Stdout)
+	if !o.json {
+		describe(w)
+	} else if err := writeJSON(w, record, "  "); err != nil {
+		return err
+	}
+	return w.Flush()
+}
+
+func writeJSON(w io.Writer, record any, indent string) error {
+	encoder := json.NewEncoder(safeJSON{w})
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", indent)
+	return encoder.Encode(record)
+}
+
+// safeJSON escapes the control characters that JSON allows and terminals obey.
+// Each write must be whole values.
+type safeJSON struct{ w io.Writer }
+
+func (s safeJSON) Write(values []byte) (int, error) {
+	// DEL is the one that Go spells in a way that JSON does not know.
+	if _, err := io.WriteString(s.w, text.ForTerminal(strings.ReplaceAll(string(values), "\x7f", `\u007f`))); err != nil {
+		return 0, err
+	}
+	return len(values), nil
+}
+
+// say prints one line, which may hold users' text.
+func say(w io.Writer, format string, args ...any) {
+	fmt.Fprintln(w, text.Line(fmt.Sprintf(format, args...)))
+}
+
+// remark prints one line that is not a result.
+func remark(format string, args ...any) { say(os.Stderr, format, args...) }
+
+// table aligns rows of users' text.
+type table [][]string
+
+func (t *table) add(cells ...string) { *t = append(*t, cells) }
+
+func (t table) write(w io.Writer) {
+	var aligned strings.Builder
+	columns := tabwriter.NewWriter(&aligned, 0, 0, 2, ' ', 0)
+	for _, row := range t {
+		for i, cell := range row {
+			row[i] = text.Line(cell)
+		}
+		fmt.Fprintln(columns, strings.Join(row, "\t"))
+	}
+	_ = columns.Flush() // A strings.Builder takes everything.
+	for line := range strings.Lines(aligned.String()) {
+		fmt.Fprintln(w, strings.TrimRight(line, " \n"))
+	}
+}
+
+// clock shows a time in the user's zone, or nothing for the zero time.
+func clock(t time.Time) string {
+	if t.IsZero() {
+		return ""
+	}
+	return t.Local().Format("2006-01-02 15:04:05 MST")
+}
+
+func isTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }
+
+// shellWord quotes s, if need be, for a command that the user is to paste.
+func shellWord(s string) string {
+	const plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-./:=+,@"
+	if s != "" && strings.Trim(s, plain) == "" {
+		return s
+	}
+	return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'"
+}

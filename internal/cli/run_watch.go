@@ -1,0 +1,159 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"os"
+	"sync"
+	"syscall"
+
+	"golang.org/x/term"
+
+	"github.com/workflowd/workflowd/engine"
+	"github.com/workflowd/workflowd/internal/inspect"
+	"github.com/workflowd/workflowd/internal/progress"
+	"github.com/workflowd/workflowd/job"
+)
+
+// execute takes a checked request through a scheduler of its own.
+func (f *runFlags) execute(ctx context.Context, options engine.Options, asked request) error {
+	display := progress.NewDisplay(os.Stderr, f.style())
+	options.Logger = slog.New(slog.NewTextHandler(display, &slog.HandlerOptions{Level: slog.LevelWarn}))
+	signals := notify(os.Interrupt, syscall.SIGTERM)
+	s, err := f.open(ctx, options)
+	if err != nil {
+		return err
+	}
+	s.Observe(display.Observe)
+	if err := s.start(nil); err != nil {
+		return err
+	}
+	run, verb, err := f.begin(ctx, s.Scheduler, asked)
+	switch {
+	case err != nil:
+	case run.Status.Ended() && verb == "Resumed":
+		say(display, "The key %q belongs to run %d, which has ended.", run.Key, run.ID)
+	default:
+		if !f.quiet {
+			say(display, "%s run %d of %s.", verb, run.ID, run.Workflow)
+		}
+		if s.server != nil {
+			say(display, "Listening on %s.", s.server.url)
+		}
+		run = f.watch(ctx, s, run, display, signals)
+	}
+	// Nothing is left to wait for but jobs that ignore their context, or that were started through the API.
+	if s.interrupt(); s.stopErr != nil {
+		remark("%v", s.stopErr)
+	}
+	if err != nil {
+		return err
+	}
+	return f.conclude(run, asked)
+}
+
+func (f *runFlags) style() progress.Style {
+	live := isTerminal(os.Stderr) && os.Getenv("TERM") != "dumb"
+	return progress.Style{Live: live, Colour: live && os.Getenv("NO_COLOR") == "", Quiet: f.quiet, Rows: func() int {
+		_, rows, _ := term.GetSize(int(os.Stderr.Fd())) // With no size there is only the bar.
+		return rows
+	}}
+}
+
+// watch shows a run until it ends, or until a signal has stopped the scheduler.
+// It returns the run as it was last known.
+func (f *runFlags) watch(ctx context.Context, s *running, run job.Run, display *progress.Display, signals <-chan os.Signal) job.Run {
+	id, reports := run.ID, inspect.New(s.Reader())
+	defer display.Follow(id, reports)()
+	logs, stopLogs := context.WithCancel(ctx)
+	defer stopLogs()
+	ended := make(chan struct{})
+	go func() {
+		defer close(ended)
+		var following sync.WaitGroup
+		defer following.Wait()
+		if f.logs {
+			following.Go(func() { showLogs(logs, reports, id, display) })
+		}
+		if final, err := s.Wait(ctx, id); err == nil {
+			run = final
+		}
+	}()
+	obeySignals(ctx, s, id, display, signals, ended, stopLogs)
+	<-ended
+	return run
+}
+
+var cancelNotices = []string{
+	"Cancelling the run. Press Ctrl-C again to stop its clean-up jobs too.",
+	"Stopping the clean-up jobs. Press Ctrl-C again to leave at once.",
+}
+
+// obeySignals returns when the run has ended, or when it has stopped the scheduler.
+func obeySignals(ctx context.Context, s *running, id int64, display io.Writer, signals <-chan os.Signal, ended <-chan struct{}, stopping func()) {
+	for cancels := 0; ; cancels++ {
+		select {
+		case <-ended:
+			return
+		case received := <-signals:
+			if received == os.Interrupt && cancels < len(cancelNotices) {
+				say(display, "%s", cancelNotices[cancels])
+				// The request waits for as long as the database is down, and the next Ctrl-C must not.
+				go s.Cancel(ctx, id) //nolint:errcheck // It fails only if the run or the scheduler has ended.
+				continue
+			}
+			if stopping(); received == os.Interrupt {
+				s.interrupt()
+			} else {
+				say(display, "Stopping when the running jobs have finished. Another signal interrupts them.")
+				s.drain(signals)
+			}
+			return
+		}
+	}
+}
+
+func showLogs(ctx context.Context, reports *inspect.Inspector, id int64, display io.Writer) {
+	lines := logLines{w: display, escape: true}
+	err := reports.Follow(ctx, inspect.LogQuery{RunID: id}, lines.add)
+	if err = errors.Join(err, lines.flush()); err != nil && ctx.Err() == nil {
+		say(display, "The logs stop here: %v", err)
+	}
+}
+
+// conclude prints the result, and what to do next.
+func (f *runFlags) conclude(run job.Run, asked request) error {
+	err := printOutcome(&f.output, run)
+	again := fmt.Sprintf("workflowd run %s --retry %d %s", shellWord(asked.argument), run.ID, f.commonFlags())
+	var hints table
+	if !f.logs {
+		hints.add("What its jobs printed:", fmt.Sprintf("workflowd logs %d %s", run.ID, f.db.asFlag()))
+	}
+	if !run.Status.Ended() {
+		hints.add("To resume it:", again)
+	} else if run.Status != job.Succeeded {
+		hints.add("To retry it:", again)
+	}
+	if !f.quiet {
+		hints.write(os.Stderr)
+	}
+	return err
+}
+
+// commonFlags repeats the flags that any run of the workflow needs.
+func (f *runFlags) commonFlags() string {
+	flags := f.db.asFlag()
+	for _, path := range f.code.plugins {
+		flags += " --plugin " + shellWord(path)
+	}
+	if f.settings.path != "" {
+		flags += " --config " + shellWord(string(f.settings.path))
+	}
+	if f.address != "" {
+		flags += " --listen " + shellWord(string(f.address))
+	}
+	return flags
+}

@@ -1,0 +1,150 @@
+package cli
+
+import (
+	"context"
+	"io"
+	"log/slog"
+	"os"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/workflowd/workflowd/engine"
+	"github.com/workflowd/workflowd/internal/progress"
+	"github.com/workflowd/workflowd/internal/reload"
+)
+
+// shortestLease leaves a heartbeat, which comes ten times a lease, time to arrive.
+const shortestLease = 500 * time.Millisecond
+
+type serveFlags struct {
+	node
+	workflows nonEmpty
+	logFormat string
+	logLevel  slog.Level
+}
+
+func serveCommand(register linked) *cobra.Command {
+	f := serveFlags{node: newNode(register)}
+	f.address = defaultAddress
+	cmd := &cobra.Command{
+		Use:   "serve",
+		Short: "Run the daemon, with its schedules, API and UI",
+		Long: `Run the daemon. It resumes unfinished runs, fires schedules, and serves the API
+and the UI.
+
+SIGHUP reads the workflow files and the config again. SIGTERM or Ctrl-C lets the
+running jobs finish and then stops; a second one interrupts them.
+
+The admin token is $WORKFLOWD_TOKEN or, without that, is made in a file that only
+this user can read, where this user's commands find it.`,
+		Example: `  workflowd serve --workflows ./workflows --plugin ./plugins --config config.yaml
+  workflowd serve --db postgres://workflowd@db.internal/workflowd --listen :8420 --tls-cert cert.pem --tls-key key.pem`,
+		Args: arguments,
+		RunE: func(cmd *cobra.Command, _ []string) error { return f.run(cmd.Context()) },
+	}
+	cmd.Flags().Var(&f.workflows, "workflows", "load the workflow files in `DIR`")
+	f.addFlags(cmd)
+	cmd.Flags().Var(&f.address, "listen", "listen on `ADDRESS`; port 0 takes any free one")
+	cmd.Flags().Var(&f.certificate, "tls-cert", "serve HTTPS with the PEM certificate in `FILE`, which SIGHUP reads again")
+	cmd.Flags().Var(&f.privateKey, "tls-key", "the certificate's private key, in `FILE`")
+	cmd.Flags().Var(&f.lease, "lease", "on PostgreSQL, how long a silent node keeps its jobs, as a `DURATION` (default 13s)")
+	cmd.Flags().StringVar(&f.logFormat, "log-format", "text", "write the log as `text|json`")
+	cmd.Flags().TextVar(&f.logLevel, "log-level", slog.LevelInfo, "log from this level up: `debug|info|warn|error`")
+	cmd.MarkFlagsRequiredTogether("tls-cert", "tls-key")
+	return cmd
+}
+
+func (f *serveFlags) check() error {
+	switch {
+	case f.logFormat != "text" && f.logFormat != "json":
+		return badInputf("--log-format is text or json, not %q", f.logFormat)
+	case f.lease != 0 && time.Duration(f.lease) < shortestLease:
+		return badInputf("--lease must be at least %v", shortestLease)
+	case f.workflows != "":
+		if _, err := os.ReadDir(string(f.workflows)); err != nil {
+			return badInputf("--workflows must name a folder of workflow files: %w", err)
+		}
+	}
+	return nil
+}
+
+func (f *serveFlags) logHandler(w io.Writer) slog.Handler {
+	options := &slog.HandlerOptions{Level: f.logLevel}
+	if f.logFormat == "json" {
+		return slog.NewJSONHandler(safeJSON{w}, options)
+	}
+	return slog.NewTextHandler(w, options)
+}
+
+func (f *serveFlags) run(ctx context.Context) error {
+	if err := f.check(); err != nil {
+		return err
+	}
+	// A SIGHUP that comes while the daemon is starting must not kill it.
+	hangups := notify(syscall.SIGHUP)
+	c, err := f.settings.load()
+	if err != nil {
+		return err
+	}
+	r, err := f.code.load(ctx)
+	if err != nil {
+		return err
+	}
+	log := slog.New(f.logHandler(os.Stderr))
+	slog.SetDefault(log)
+	s, err := f.open(ctx, engine.Options{Registry: r, Config: c, Logger: log})
+	if err != nil {
+		return err
+	}
+	files := &reload.Files{
+		Dir: string(f.workflows), ConfigPath: string(f.settings.path), ReadConfig: f.settings.load, Scheduler: s.Scheduler, Log: log,
+	}
+	files.Load()
+	stopLog := progress.Log(s.Scheduler, os.Stderr, f.logHandler)
+	signals := notify(os.Interrupt, syscall.SIGTERM)
+	if err = s.start(files); err == nil {
+		f.announce(ctx, s)
+		err = serveUntilStopped(s, files, hangups, signals)
+	}
+	if stopLog(); err == nil {
+		log.Info("stopped")
+	}
+	return err
+}
+
+// announce logs the address at any level, since with port 0 nothing else tells it.
+func (f *serveFlags) announce(ctx context.Context, s *running) {
+	line := slog.NewRecord(time.Now(), slog.LevelInfo, "listening", 0)
+	line.Add("url", s.server.url, "db", s.Reader().Name(), "version", currentBuild().Version)
+	if s.server.tokenFile != "" {
+		line.Add("token_file", s.server.tokenFile)
+	}
+	_ = s.log.Handler().Handle(ctx, line) // A broken log has nowhere to be reported.
+	if s.server.exposed() {
+		s.log.Warn("tokens cross the network unencrypted; add --tls-cert and --tls-key, or put a TLS proxy in front")
+	}
+	if f.workflows == "" && len(s.Workflows()) == 0 {
+		s.log.Warn("there are no workflows to start; add --workflows DIR or --plugin FILE.so")
+	}
+}
+
+func serveUntilStopped(s *running, files *reload.Files, hangups, signals <-chan os.Signal) error {
+	for {
+		select {
+		case <-hangups:
+			if err := s.server.loadCertificate(); err != nil {
+				s.log.Error("the certificate did not load, and the one before stays in force", "error", err)
+			}
+			files.Reload()
+		case err := <-s.server.failed:
+			s.drain(signals)
+			return err
+		case received := <-signals:
+			s.log.Info("draining: the running jobs may finish, and another signal interrupts them", "signal", received, "timeout", s.drainTimeout.String())
+			s.drain(signals)
+			return s.stopErr
+		}
+	}
+}

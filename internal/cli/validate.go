@@ -1,0 +1,172 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/workflowd/workflowd/config"
+	"github.com/workflowd/workflowd/internal/reload"
+	"github.com/workflowd/workflowd/internal/workflowfile"
+	"github.com/workflowd/workflowd/job"
+	"github.com/workflowd/workflowd/registry"
+)
+
+type validateFlags struct {
+	code     code
+	settings settings
+	output   output
+}
+
+func validateCommand(register linked) *cobra.Command {
+	f := validateFlags{code: code{linked: register}}
+	cmd := &cobra.Command{
+		Use:   "validate FILE...",
+		Short: "Check workflow files without running them",
+		Long: `Check workflow files without running them, and report all their problems by
+file and line. A folder stands for the files that "serve" would load from it.
+Pools, memory and calendars are checked only with --config.`,
+		Example: "  workflowd validate workflows/*.yaml --plugin plugins --config config.yaml",
+		Args:    arguments,
+		RunE:    func(cmd *cobra.Command, args []string) error { return f.run(cmd.Context(), args) },
+	}
+	f.code.addFlag(cmd)
+	f.settings.addConfigFlag(cmd)
+	f.output.addFlag(cmd)
+	return cmd
+}
+
+// verdict is what validate makes of one file.
+type verdict struct {
+	File     string   `json:"file"`
+	Valid    bool     `json:"valid"`
+	Workflow string   `json:"workflow,omitempty"`
+	Jobs     int      `json:"jobs,omitempty"`
+	Problems []string `json:"problems,omitempty"`
+	Notes    []string `json:"notes,omitempty"`
+}
+
+func (f *validateFlags) run(ctx context.Context, paths []string) error {
+	c, err := f.settings.loadIfGiven()
+	if err != nil {
+		return err
+	}
+	r, err := f.code.load(ctx)
+	if err != nil {
+		return err
+	}
+	v := validator{registry: r, env: workflowfile.Env{JobTypes: r.JobTypes(), Workflows: workflowNames(r), Config: c}}
+	v.check(paths)
+
+	// A broken child's problems are also its parents'.
+	said := map[string]bool{}
+	for _, verdict := range v.verdicts {
+		for _, line := range slices.Concat(verdict.Problems, verdict.Notes) {
+			if !said[line] {
+				said[line] = true
+				remark("%s", line)
+			}
+		}
+	}
+	err = f.output.print(v.verdicts, func(w io.Writer) {
+		for _, verdict := range v.verdicts {
+			if verdict.Valid {
+				say(w, "%s: ok: workflow %q has %s", verdict.File, verdict.Workflow, count(verdict.Jobs, "job"))
+			}
+		}
+	})
+	if slices.ContainsFunc(v.verdicts, func(v verdict) bool { return !v.Valid }) {
+		return &exitError{status: exitBadInput}
+	}
+	return err
+}
+
+type validator struct {
+	registry *registry.Registry
+	env      workflowfile.Env
+	verdicts []verdict
+}
+
+// check first reads each file alone, so that files which name each other do not
+// each cause their whole folder to be read.
+func (v *validator) check(paths []string) {
+	alone := v.env
+	alone.Workflows = nil
+	files, given := make([]*workflowfile.File, len(paths)), map[string]bool{}
+	for i, path := range paths {
+		if files[i], _ = workflowfile.Load(path, alone); files[i] != nil { // Problems are found again below.
+			given[files[i].Workflow.Name] = true
+		}
+	}
+	for i, path := range paths {
+		if info, err := os.Stat(path); err == nil && info.IsDir() {
+			v.checkFolder(path)
+		} else if files[i] != nil && namesOnly(files[i].Workflow, given) {
+			v.accept(files[i])
+		} else if family, err := workflowfile.LoadWithChildren(path, v.env); err != nil {
+			v.reject(path, err)
+		} else {
+			v.accept(family[0])
+		}
+	}
+}
+
+// namesOnly reports whether all the workflows that w mentions are among known.
+func namesOnly(w *job.Workflow, known map[string]bool) bool {
+	return !slices.ContainsFunc(w.Jobs, func(j job.Job) bool { return j.Workflow != "" && !known[j.Workflow] }) &&
+		!slices.ContainsFunc(w.Schedules, func(s job.Schedule) bool { return s.After != "" && !known[s.After] })
+}
+
+func (v *validator) checkFolder(dir string) {
+	files, failed, err := workflowfile.LoadDir(dir, v.env)
+	if err == nil && len(files)+len(failed) == 0 {
+		err = fmt.Errorf("%s: the folder has no .yaml, .yml or .json files", dir)
+	}
+	if err != nil {
+		v.reject(dir, err)
+	}
+	for _, failure := range failed {
+		v.reject(failure.Path, failure.Err)
+	}
+	for _, file := range files {
+		v.accept(file)
+	}
+}
+
+func (v *validator) reject(path string, err error) {
+	v.verdicts = append(v.verdicts, verdict{File: path, Problems: strings.Split(err.Error(), "\n")})
+}
+
+// accept makes the checks that a scheduler would make of a file that has loaded.
+func (v *validator) accept(file *workflowfile.File) {
+	w, c, notes := file.Workflow, v.env.Config, file.Notes
+	if c == nil {
+		if c = configAssumedBy(w); len(c.Pools)+len(c.Calendars) > 0 {
+			notes = append(notes, file.Path+": its pools and calendars were not checked; add --config to check them")
+		}
+	}
+	if err := reload.Check(file, v.registry.Workflow(w.Name) != nil, c); err != nil {
+		v.reject(file.Path, err)
+		return
+	}
+	v.verdicts = append(v.verdicts, verdict{File: file.Path, Valid: true, Workflow: w.Name, Jobs: len(w.Jobs), Notes: notes})
+}
+
+// configAssumedBy returns a config that has each pool and calendar that w names.
+func configAssumedBy(w *job.Workflow) *config.Config {
+	c := &config.Config{Pools: map[string]config.Pool{}, Calendars: map[string]config.Calendar{}}
+	for i := range w.Jobs {
+		c.Pools[w.Jobs[i].Pool] = config.Pool{}
+	}
+	for _, s := range w.Schedules {
+		c.Calendars[s.Calendar] = config.Calendar{}
+	}
+	delete(c.Pools, "")
+	delete(c.Calendars, "")
+	return c
+}
