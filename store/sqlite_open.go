@@ -2,24 +2,27 @@ package store
 
 import (
 	"context"
-	"encoding/binary"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"net/url"
 	"os"
 	"path/filepath"
-	"strings"
+	"regexp"
 
 	"github.com/gofrs/flock"
 	"github.com/jmoiron/sqlx"
+	"github.com/mattn/go-sqlite3"
+	"golang.org/x/sys/unix"
 )
 
 // applicationID marks a SQLite file as workflowd's. It spells "wfld".
 const applicationID = 0x77666c64
 
-var errForeign = errors.New("it is not a workflowd database, and was left as it is; choose another file")
+var (
+	errForeign  = errors.New("it is not a workflowd database, and was left as it is; choose another file")
+	errNoFolder = errors.New("its folder does not exist")
+)
 
 // ErrInUse is the error of opening a SQLite file that another scheduler has open.
 var ErrInUse = errors.New("another workflowd process is using it; start runs on that one with `workflowd start`, " +
@@ -30,7 +33,7 @@ func openSQLite(ctx context.Context, name string) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	w, err := lockSQLite(name)
+	w, err := lockSQLite(ctx, name)
 	if err != nil {
 		return nil, errors.Join(r.wrap(err), r.Close())
 	}
@@ -46,10 +49,11 @@ func openSQLiteReader(ctx context.Context, name string) (*Reader, error) {
 	if err != nil {
 		return nil, err
 	}
-	var id int
-	if _, err = os.Stat(name); errors.Is(err, fs.ErrNotExist) {
+	empty, err := identify(ctx, name)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
 		err = errors.New("there is no such file")
-	} else if err = r.db.GetContext(ctx, &id, "PRAGMA application_id"); err == nil && id != applicationID {
+	case empty:
 		err = errForeign
 	}
 	if err != nil {
@@ -58,13 +62,17 @@ func openSQLiteReader(ctx context.Context, name string) (*Reader, error) {
 	return r, nil
 }
 
+// notAPath matches SQLite's special names, and what looks like a URL or a
+// connection string, however mistyped. That may hold a password, so it must reach
+// no message and name no file.
+var notAPath = regexp.MustCompile(`(?i)^$|^:memory:$|^file:|://|:[^/]*@|password\s*=`)
+
 // sqliteReader makes the pool of readers, which connects when it is first used.
 func sqliteReader(name string) (*Reader, error) {
-	// What looks like a URL or a connection string may hold a password.
-	if name == "" || name == ":memory:" || strings.HasPrefix(name, "file:") || strings.Contains(name, "://") || strings.Contains(name, "password=") {
+	if notAPath.MatchString(name) {
 		return nil, errors.New("the database must be the path of a file, or a URL that begins with postgres://")
 	}
-	db, err := connectSQLite(name, "_query_only=true&_stmt_cache_size=32")
+	db, err := connectSQLite(name, "mode=rw&_query_only=true&_stmt_cache_size=32")
 	if err != nil {
 		return nil, err
 	}
@@ -82,36 +90,29 @@ func connectSQLite(name, options string) (*sqlx.DB, error) {
 		return nil, err
 	}
 	// database/sql never shares a connection, so SQLite's own mutexes can go.
-	uri := url.URL{Scheme: "file", Path: path, RawQuery: "mode=rw&_mutex=no&_synchronous=FULL&_busy_timeout=5000&" + options}
+	uri := url.URL{Scheme: "file", Path: path, RawQuery: "_mutex=no&_synchronous=FULL&_busy_timeout=5000&" + options}
 	return sqlx.Open("sqlite3", uri.String())
 }
 
 // lockSQLite makes this process the file's only scheduler, and creates the file
 // if it is absent.
-func lockSQLite(name string) (*sqliteWriter, error) {
-	path, err := filepath.EvalSymlinks(name)
+func lockSQLite(ctx context.Context, name string) (*sqliteWriter, error) {
+	_, err := identify(ctx, name)
 	if errors.Is(err, fs.ErrNotExist) {
-		path, err = name, nil
-	}
-	if err == nil {
-		path, err = filepath.Abs(path)
+		err = createPrivate(name)
 	}
 	if err != nil {
 		return nil, err
 	}
-	lock := flock.New(path + ".lock")
-	switch locked, err := lock.TryLock(); {
-	case errors.Is(err, fs.ErrNotExist):
-		return nil, errors.New("its folder does not exist")
-	case err != nil:
+	// SQLite would quietly open it for reading, and leave a log that is read-only too.
+	if err := unix.Access(name, unix.W_OK); err != nil {
+		return nil, fmt.Errorf("%w: this user must be able to write to the file and its folder", err)
+	}
+	lock, path, err := lockFile(name)
+	if err != nil {
 		return nil, err
-	case !locked:
-		return nil, ErrInUse
 	}
-	if err := checkHeader(path); err != nil {
-		return nil, errors.Join(err, os.Remove(lock.Path()), lock.Close())
-	}
-	db, err := connectSQLite(path, "_txlock=immediate&_stmt_cache_size=128")
+	db, err := connectSQLite(path, "mode=rw&_txlock=immediate&_stmt_cache_size=128")
 	if err != nil {
 		return nil, errors.Join(err, lock.Close())
 	}
@@ -119,33 +120,73 @@ func lockSQLite(name string) (*sqliteWriter, error) {
 	return &sqliteWriter{db: db, lock: lock, path: path}, nil
 }
 
-// checkHeader refuses another program's file before SQLite can touch it. Closing
-// the file drops this process's SQLite locks on it, so the caller must have none.
-func checkHeader(path string) error {
-	file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE, 0o600)
+// createPrivate makes an empty file, whose mode SQLite gives to its logs as well.
+func createPrivate(name string) error {
+	file, err := os.OpenFile(name, os.O_RDWR|os.O_CREATE, 0o600)
+	if errors.Is(err, fs.ErrNotExist) {
+		return errNoFolder
+	} else if err != nil {
+		return err
+	}
+	return file.Close()
+}
+
+// lockFile keeps other schedulers from a file that exists, by whichever symbolic
+// links they come. It returns the file's real path.
+func lockFile(name string) (lock *flock.Flock, path string, err error) {
+	if path, err = filepath.Abs(name); err != nil {
+		return nil, "", err
+	}
+	if path, err = filepath.EvalSymlinks(path); err != nil {
+		return nil, "", err
+	}
+	lock = flock.New(path + ".lock")
+	locked, err := lock.TryLock()
+	if err == nil && !locked {
+		err = ErrInUse
+	}
+	return lock, path, err
+}
+
+// identify refuses another program's file without touching it or its logs, as an
+// ordinary connection would. It reads through SQLite all the same, because
+// closing the file in any other way drops every lock that this process has on it.
+func identify(ctx context.Context, name string) (empty bool, err error) {
+	info, err := os.Stat(name)
+	switch {
+	case err != nil:
+		return false, err
+	case !info.Mode().IsRegular():
+		return false, errors.New("it is not a file; name one, such as workflowd.db")
+	case info.Size() == 0:
+		return true, nil
+	}
+	db, err := connectSQLite(name, "mode=ro&immutable=1")
 	if err != nil {
-		return err
+		return false, err
 	}
-	defer file.Close()
-	const idOffset = 68
-	var header [idOffset + 4]byte
-	switch _, err := io.ReadFull(file, header[:]); {
-	case errors.Is(err, io.EOF):
-		return nil
-	case err != nil && !errors.Is(err, io.ErrUnexpectedEOF):
-		return err
-	case binary.BigEndian.Uint32(header[idOffset:]) != applicationID:
-		return errForeign
+	defer db.Close()
+	var id int
+	err = db.GetContext(ctx, &id, "PRAGMA application_id")
+	switch cause, _ := errors.AsType[sqlite3.Error](err); {
+	case cause.Code == sqlite3.ErrCorrupt:
+		// In the middle of a checkpoint a sound file looks so without its log.
+		return false, nil
+	case cause.Code == sqlite3.ErrNotADB || err == nil && id != applicationID:
+		return false, errForeign
 	}
-	return nil
+	return false, err
 }
 
 func (w *sqliteWriter) prepare(ctx context.Context) error {
-	var id int
-	if err := w.db.GetContext(ctx, &id, "PRAGMA application_id"); err != nil {
+	var id, pages int
+	if err := w.db.QueryRowContext(ctx, "SELECT * FROM pragma_application_id, pragma_page_count").Scan(&id, &pages); err != nil {
 		return err
 	}
 	if id != applicationID {
+		if pages > 0 {
+			return errForeign
+		}
 		// This precedes the write-ahead log, so that the id is in the file itself.
 		if _, err := w.db.ExecContext(ctx, fmt.Sprintf("PRAGMA page_size = 4096; PRAGMA application_id = %d", applicationID)); err != nil {
 			return err
@@ -161,6 +202,7 @@ func (w *sqliteWriter) prepare(ctx context.Context) error {
 	if w.c, err = w.db.Connx(ctx); err != nil {
 		return err
 	}
-	_, err = w.c.ExecContext(ctx, fmt.Sprintf("PRAGMA journal_size_limit = %d; PRAGMA temp_store = MEMORY", walLimit))
+	// On macOS a sync reaches the disk only with fullfsync.
+	_, err = w.c.ExecContext(ctx, fmt.Sprintf("PRAGMA journal_size_limit = %d; PRAGMA temp_store = MEMORY; PRAGMA fullfsync = ON", walLimit))
 	return err
 }
