@@ -54,7 +54,7 @@ const selectLightRuns = `SELECT id, workflow, status, key, scheduled_at, created
 // ListRuns returns runs, newest first, with no Params where those are over 2 KiB.
 func (r *Reader) ListRuns(ctx context.Context, f RunFilter) ([]*Run, error) {
 	clauses, args := f.clauses()
-	return readAll[*Run](ctx, r, selectLightRuns+clauses, args...)
+	return readAll[*Run](r.manyRows(ctx), r, selectLightRuns+clauses, args...)
 }
 
 // LightRun returns a run as [Reader.ListRuns] does, or [ErrNotFound].
@@ -62,8 +62,8 @@ func (r *Reader) LightRun(ctx context.Context, id int64) (*Run, error) {
 	return readOne[*Run](ctx, r, selectLightRuns+" WHERE id = ?", id)
 }
 
-// BriefRuns is [Reader.ListRuns] for only the ID, Status, Definition and times.
+// BriefRuns is [Reader.ListRuns] for only the ID, Status, Tenant, Definition and times.
 func (r *Reader) BriefRuns(ctx context.Context, f RunFilter) ([]*Run, error) {
 	clauses, args := f.clauses()
-	return readAll[*Run](ctx, r, "SELECT id, status, definition, scheduled_at, created_at, started_at, finished_at FROM runs"+clauses, args...)
+	return readAll[*Run](r.manyRows(ctx), r, "SELECT id, status, tenant, definition, scheduled_at, created_at, started_at, finished_at FROM runs"+clauses, args...)
 }

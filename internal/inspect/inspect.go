@@ -15,6 +15,7 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/workflowd/workflowd/job"
 	"github.com/workflowd/workflowd/store"
 )
 
@@ -44,7 +45,10 @@ type Inspector struct {
 	// Now tells the time. Replace it, if at all, before the first call.
 	Now func() time.Time
 
-	db *store.Reader
+	db        *store.Reader
+	graphs    cache[string, *job.Graph]
+	histories cache[string, *history]
+	lengths   cache[outputID, int]
 }
 
 // New returns an inspector of db.

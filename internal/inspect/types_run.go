@@ -160,11 +160,11 @@ type JobReport struct {
 	Tolerated bool  `json:"tolerated,omitempty"`
 	ChildID   int64 `json:"child_id,omitempty"`
 	NodeID    int64 `json:"node_id,omitempty"`
-	// Critical is true on the critical path.
+	// Critical is true on the critical path of a [Report].
 	Critical       bool      `json:"critical,omitempty"`
 	PredictedStart time.Time `json:"predicted_start,omitzero"`
 	PredictedEnd   time.Time `json:"predicted_end,omitzero"`
-	// Reason is set if the status is [Waiting].
+	// Reason is set if the status is [Waiting], and on a running for_each job with items that wait.
 	Reason *Reason `json:"reason,omitempty"`
 }
 
@@ -243,7 +243,7 @@ type LogQuery struct {
 	Attempt int
 	// Cursor is that of an earlier page or piece, or empty for the start.
 	Cursor string
-	// MaxBytes bounds a page, to within one stored chunk. It is 1 MiB by default and at most.
+	// MaxBytes bounds a page, to within two stored chunks. It is 1 MiB by default and at most.
 	MaxBytes int
 }
 

@@ -95,7 +95,7 @@ type GridOptions struct {
 	Before int64
 	// Runs is 25 by default, and at most 100.
 	Runs int
-	// After is a job's name. Only the jobs that sort after it are shown.
+	// After is a job's name. Only the rows after its own are shown.
 	After string
 	// Jobs is 100 by default.
 	Jobs int
@@ -105,8 +105,7 @@ type GridOptions struct {
 type Grid struct {
 	// Runs is newest first.
 	Runs []Outcome `json:"runs"`
-	// Rows are jobs of the current graph, each after those that it needs. A graph
-	// with too many for one page is paged by name.
+	// Rows are jobs of the current graph, each after those that it needs.
 	Rows []GridRow `json:"rows"`
 	// Jobs counts the graph's jobs, shown or not.
 	Jobs       int    `json:"jobs"`

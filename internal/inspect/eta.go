@@ -1,0 +1,275 @@
+package inspect
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/workflowd/workflowd/config"
+	"github.com/workflowd/workflowd/internal/forecast"
+	"github.com/workflowd/workflowd/job"
+	"github.com/workflowd/workflowd/listener"
+	"github.com/workflowd/workflowd/store"
+)
+
+// prediction is how the rest of a run should go.
+type prediction struct {
+	ETA
+	// spans has each job's times from now. Those of an [Unknown] ETA suppose that
+	// what the run lacks comes at once.
+	spans []forecast.Span
+	// skipped is true of the jobs that are not expected to run.
+	skipped []bool
+	// left is the time to the run's end.
+	left time.Duration
+}
+
+// predictor predicts a run and the child runs that it waits for.
+type predictor struct {
+	// hopeful takes what has no history or estimate to need no time.
+	hopeful bool
+	// followed counts the child runs looked into, to bound the work.
+	followed int
+}
+
+const mostChildren = 8
+
+// planner turns a scene into work for the simulation.
+type planner struct {
+	*predictor
+	*scene
+	history *history
+	// doubt is the first thing that makes the answer a guess, and unknown makes it none.
+	doubt, unknown string
+}
+
+func (pr *predictor) predict(ctx context.Context, s *scene) (*prediction, error) {
+	h, err := s.historyFor(ctx, s.run.Definition)
+	if err != nil {
+		return nil, err
+	}
+	p := &planner{predictor: pr, scene: s, history: h}
+	out := &prediction{skipped: s.run.foreseeSkips()}
+	plan := forecast.Plan{Jobs: make([]forecast.Job, len(s.run.jobs)), Config: p.limits(), Starts: s.starts}
+	if held := s.whyHeld(); held != nil && held.Kind == ForSeries {
+		p.unknown = "the run " + held.Text
+	}
+	for _, i := range s.run.graph.Order {
+		plan.Jobs[i] = h.plan(i, s.run.Run)
+		if plan.Jobs[i].Ended = s.run.jobs[i].result != nil; !plan.Jobs[i].Ended && !out.skipped[i] {
+			if plan.Jobs[i].Parts, err = p.partsOf(ctx, i); err != nil {
+				return nil, err
+			}
+		}
+	}
+	if plan.Rivals, err = p.rivals(ctx); err != nil {
+		return nil, err
+	}
+	var ends bool
+	if out.spans, ends = forecast.Simulate(plan); !ends {
+		p.unknown = cmp.Or(p.unknown, "a job can never start under the present limits")
+	}
+	for _, span := range out.spans {
+		out.left = max(out.left, span.End)
+	}
+	if at := s.run.TimeoutAt; at != 0 && s.run.Halt == "" && at.Sub(s.now) < out.left {
+		out.left, p.doubt = max(at.Sub(s.now), 0), "the run is expected to time out"
+	}
+	out.ETA = p.eta(out.left)
+	return out, nil
+}
+
+func (p *planner) eta(left time.Duration) ETA {
+	if p.unknown != "" {
+		return ETA{Confidence: Unknown, Note: p.unknown}
+	}
+	at := p.now.Add(left)
+	eta := ETA{Confidence: Estimated, At: at.Std(), Seconds: left.Seconds(), Note: p.doubt, Late: p.run.DeadlineAt != 0 && at > p.run.DeadlineAt}
+	if p.doubt != "" {
+		eta.Confidence = Guessed
+	}
+	return eta
+}
+
+func (p *planner) doubts(format string, args ...any) {
+	if p.doubt == "" {
+		p.doubt = fmt.Sprintf(format, args...)
+	}
+}
+
+// plan returns job i of a run as the simulation takes it, without its parts.
+func (h *history) plan(i int, run *store.Run) forecast.Job {
+	j := &h.graph.Jobs[i]
+	return forecast.Job{
+		Down: h.graph.Down[i], MaxParallel: j.MaxParallel, NoWorker: !j.NeedsWorker(),
+		Needs: needsOf(h.graph, i, run.Tenant), Priority: run.Priority + j.Priority, Run: run.ID, Remaining: h.Remaining()[i],
+	}
+}
+
+// limits takes the run's nodes as one.
+func (p *planner) limits() *config.Config {
+	c := config.Config{Pools: p.config.Pools, Tenants: p.config.Tenants}
+	for _, n := range p.hosts {
+		if n.Condition == store.NodeDraining {
+			c.Workers, c.Memory = c.Workers+n.running, c.Memory+n.memory
+		} else {
+			c.Workers, c.Memory = c.Workers+n.config.Workers, c.Memory+n.config.Memory
+		}
+	}
+	if len(p.hosts) > 0 && len(filter(p.hosts, func(n *node) bool { return n.Condition != store.NodeDraining })) == 0 {
+		p.unknown = "every daemon is shutting down"
+	}
+	return &c
+}
+
+// foreseeSkips says which unfinished jobs will not run if all that do run succeed.
+func (r *runState) foreseeSkips() []bool {
+	succeeded, unrun := &store.Result{Status: job.Succeeded}, &store.Result{Status: job.Skipped}
+	skipped := make([]bool, len(r.jobs))
+	resultOf := func(up int) *store.Result {
+		if skipped[up] {
+			return unrun
+		}
+		return cmp.Or(r.jobs[up].result, succeeded)
+	}
+	for _, i := range r.graph.Order {
+		skipped[i] = r.jobs[i].result == nil && (r.stops(i) || r.verdict(i, resultOf) != listener.Fire)
+	}
+	return skipped
+}
+
+// partsOf returns what is left of job i, running parts first.
+func (p *planner) partsOf(ctx context.Context, i int) ([]forecast.Part, error) {
+	j, state := &p.run.graph.Jobs[i], &p.run.jobs[i]
+	if p.unknown == "" && !p.isRunning(state.task) {
+		if stuck := p.whyStuck(i); stuck != nil && (state.task == nil || state.task.ChildID == 0 || stuck.Kind == ForDaemon) {
+			p.unknown = fmt.Sprintf("job %q %s", j.Name, stuck.Text)
+		}
+	}
+	records := []record{state.record}
+	switch {
+	case state.expanded:
+		records = state.items
+	case j.ForEach != "":
+		records = make([]record, p.history.parts(i))
+		p.doubts("the items of job %q are not known until %q ends", j.Name, j.ForEach)
+	}
+	usual := p.usualTime(i)
+	var running, waiting []forecast.Part
+	for _, r := range records {
+		if r.result != nil {
+			continue
+		}
+		part, err := p.partOf(ctx, j, r.task, usual)
+		switch {
+		case err != nil:
+			return nil, err
+		case part.Running:
+			running = append(running, part)
+		default:
+			waiting = append(waiting, part)
+		}
+	}
+	return append(running, waiting...), nil
+}
+
+// usual is how long a job or one of its items takes, and whether that is known.
+type usual struct {
+	time  time.Duration
+	known bool
+}
+
+func (p *planner) usualTime(i int) usual {
+	if took, known := p.history.part(i); known {
+		return usual{took, true}
+	}
+	var total, ended time.Duration
+	for _, item := range p.run.jobs[i].items {
+		if item.result != nil && item.result.Status == job.Succeeded {
+			total, ended = total+item.result.FinishedAt.Sub(item.result.StartedAt), ended+1
+		}
+	}
+	if j := &p.run.graph.Jobs[i]; ended > 0 {
+		p.doubts("job %q has no history but the items that have ended", j.Name)
+		return usual{total / ended, true}
+	} else if j.Signal != "" {
+		return usual{}
+	}
+	return usual{time: p.timeOf(p.history, i)}
+}
+
+// timeOf is [history.part], but zero for a hopeful guess.
+func (pr *predictor) timeOf(h *history, i int) time.Duration {
+	took, known := h.part(i)
+	if !known && pr.hopeful {
+		return 0
+	}
+	return took
+}
+
+func (p *planner) partOf(ctx context.Context, j *job.Job, t *store.Task, u usual) (forecast.Part, error) {
+	if t != nil && t.State == store.TaskChild && p.followed < mostChildren {
+		return p.childPart(ctx, int64(t.ChildID))
+	}
+	switch {
+	case j.Signal != "":
+		p.doubts("job %q waits for the signal %q", j.Name, j.Signal)
+	case !u.known:
+		p.doubts("job %q has no history and no estimate", j.Name)
+	}
+	part := forecast.Part{Duration: u.time, Running: p.isRunning(t)}
+	if p.run.Held && p.run.Series == "" {
+		part.NotBefore = p.run.ScheduledAt.Sub(p.now)
+	}
+	switch {
+	case t == nil:
+	case t.State == store.TaskRetrying:
+		part.NotBefore = t.WakeAt.Sub(p.now)
+	case t.State == store.TaskSnoozed:
+		p.doubts("job %q may snooze again", j.Name)
+		part.NotBefore, part.Duration = t.WakeAt.Sub(p.now), max(u.time-t.WakeAt.Sub(t.StartedAt), 0)
+	case t.State == store.TaskSignal:
+		part.Duration = max(u.time-p.now.Sub(t.StartedAt), 0)
+	case part.Running || t.State == store.TaskChild:
+		spent := p.now.Sub(t.StartedAt)
+		if part.Duration = p.timeLeft(u.time, spent); u.known && spent > u.time+u.time/2+time.Second {
+			p.doubts("job %q is taking longer than it usually does", j.Name)
+		}
+	}
+	return part, nil
+}
+
+// timeLeft takes a job that is overdue to need half as long again as it is overdue by.
+func (pr *predictor) timeLeft(usual, spent time.Duration) time.Duration {
+	if spent <= usual || pr.hopeful {
+		return max(usual-spent, 0)
+	}
+	return (spent - usual) / 2
+}
+
+// childPart is the wait for a child run, which is predicted as its parent is.
+func (p *planner) childPart(ctx context.Context, id int64) (forecast.Part, error) {
+	p.followed++
+	child, err := p.readRun(ctx, id)
+	if errors.Is(err, ErrNotFound) || err == nil && child.Status.Ended() {
+		return forecast.Part{}, nil
+	} else if err != nil {
+		return forecast.Part{}, err
+	}
+	s, err := p.sceneOf(ctx, child)
+	if err != nil {
+		return forecast.Part{}, err
+	}
+	out, err := p.predict(ctx, s)
+	switch {
+	case err != nil:
+		return forecast.Part{}, err
+	case out.Confidence == Unknown:
+		p.unknown = cmp.Or(p.unknown, fmt.Sprintf("in run %d, %s", id, out.Note))
+	case out.Confidence == Guessed:
+		p.doubts("in run %d, %s", id, out.Note)
+	}
+	return forecast.Part{Duration: out.left}, nil
+}

@@ -1,0 +1,179 @@
+package inspect
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"syscall"
+	"time"
+
+	"github.com/workflowd/workflowd/config"
+	"github.com/workflowd/workflowd/internal/dispatch"
+	"github.com/workflowd/workflowd/job"
+	"github.com/workflowd/workflowd/store"
+)
+
+// load is the nodes, and what their running jobs hold. It serves one call.
+type load struct {
+	*Inspector
+	now   store.Time
+	nodes []*node
+	// config has the pools and tenants of the newest live node.
+	config  config.Config
+	running []holder
+
+	poolUse, tenantUse map[string]int
+	exclusiveTo        map[string]int64
+	// starts has each pool's starts that still count against its rate, as spans from now.
+	starts map[string][]time.Duration
+
+	historyOf map[string]*history
+}
+
+type node struct {
+	store.PresentNode
+	alive    bool
+	config   config.Config
+	jobTypes []string
+	running  int
+	memory   int64
+}
+
+// holder is a job on a worker of a live node.
+type holder struct {
+	store.RunningTask
+	index int
+	needs dispatch.Needs
+}
+
+func needsOf(g *job.Graph, i int, tenant string) dispatch.Needs {
+	j := &g.Jobs[i]
+	needs := dispatch.Needs{Tenant: tenant, Pool: j.Pool, Memory: j.Memory}
+	if j.Exclusive {
+		needs.Exclusive = g.Name + "[" + j.Name
+	}
+	return needs
+}
+
+func (in *Inspector) readNodes(ctx context.Context) ([]*node, error) {
+	rows, err := in.db.PresentNodes(ctx)
+	nodes := make([]*node, len(rows))
+	for i, row := range rows {
+		n := &node{PresentNode: row, alive: !row.Expired && (in.db.Shared() || mayBeRunning(row.Node))}
+		if err := errors.Join(json.Unmarshal(row.Config, &n.config), json.Unmarshal(row.JobTypes, &n.jobTypes)); err != nil {
+			return nil, fmt.Errorf("reading node %d: %w", row.ID, err)
+		}
+		nodes[i] = n
+	}
+	return nodes, err
+}
+
+// mayBeRunning stands in for a lease on SQLite. A process under another host's
+// name, as in a container, cannot be seen from here.
+func mayBeRunning(n store.Node) bool {
+	if host, _ := os.Hostname(); host != n.Host {
+		return true
+	}
+	return !errors.Is(syscall.Kill(n.PID, 0), syscall.ESRCH)
+}
+
+func (in *Inspector) readLoad(ctx context.Context) (*load, error) {
+	l := &load{
+		Inspector: in, poolUse: map[string]int{}, tenantUse: map[string]int{}, exclusiveTo: map[string]int64{},
+		starts: map[string][]time.Duration{}, historyOf: map[string]*history{},
+	}
+	tasks, err := in.db.RunningTasks(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if l.nodes, err = in.readNodes(ctx); err != nil {
+		return nil, err
+	}
+	l.now = in.now()
+	for _, n := range l.nodes {
+		// `workflowd run` often has no config, and speaks for no daemon.
+		if n.alive && (!n.OneRun || l.config.Workers == 0) {
+			l.config = n.config
+		}
+	}
+	for _, t := range tasks {
+		if err := l.hold(ctx, t); err != nil {
+			return nil, err
+		}
+	}
+	return l, l.readStarts(ctx)
+}
+
+func (l *load) hold(ctx context.Context, t store.RunningTask) error {
+	n := l.liveNode(t.NodeID)
+	if n == nil {
+		return nil
+	}
+	g, err := l.definition(ctx, t.Definition)
+	if err != nil {
+		return err
+	}
+	name, _ := job.SplitItemName(t.Job)
+	i, _ := g.Index(name)
+	needs := needsOf(g, i, t.Tenant)
+	l.running = append(l.running, holder{t, i, needs})
+	n.running++
+	n.memory += needs.Memory
+	l.poolUse[needs.Pool]++
+	l.tenantUse[needs.Tenant]++
+	if needs.Exclusive != "" {
+		l.exclusiveTo[needs.Exclusive] = t.RunID
+	}
+	return nil
+}
+
+func (l *load) readStarts(ctx context.Context) error {
+	starts, err := l.db.RecentPoolStarts(ctx)
+	for _, s := range starts {
+		if at := s.StartedAt.Sub(l.now); -at < l.config.Pools[s.Pool].Rate.Per {
+			l.starts[s.Pool] = append(l.starts[s.Pool], at)
+		}
+	}
+	return err
+}
+
+func (l *load) liveNode(id store.Ref) *node {
+	if i := slices.IndexFunc(l.nodes, func(n *node) bool { return n.ID == id && n.alive }); i >= 0 {
+		return l.nodes[i]
+	}
+	return nil
+}
+
+// nodesFor returns the live nodes that work on a run.
+func (l *load) nodesFor(run *store.Run) []*node {
+	if owner := l.liveNode(run.OwnerID); owner != nil {
+		return []*node{owner}
+	}
+	return filter(l.nodes, func(n *node) bool { return n.alive && !n.OneRun })
+}
+
+// isRunning reports whether a task is on a worker, and not left over from a dead node.
+func (l *load) isRunning(t *store.Task) bool {
+	return t != nil && t.State == store.TaskRunning && l.liveNode(t.NodeID) != nil
+}
+
+// historyFor returns the history of a stored definition, reading it once.
+func (l *load) historyFor(ctx context.Context, hash string) (*history, error) {
+	if h := l.historyOf[hash]; h != nil {
+		return h, nil
+	}
+	g, err := l.definition(ctx, hash)
+	if err != nil {
+		return nil, err
+	}
+	h, err := l.history(ctx, hash, g)
+	l.historyOf[hash] = h
+	return h, err
+}
+
+func filter[T any](all []T, keep func(T) bool) []T {
+	return slices.DeleteFunc(slices.Clone(all), func(e T) bool { return !keep(e) })
+}

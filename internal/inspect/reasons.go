@@ -1,0 +1,233 @@
+package inspect
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/workflowd/workflowd/job"
+	"github.com/workflowd/workflowd/store"
+)
+
+// scene is an unfinished run among the nodes that could work on it.
+type scene struct {
+	*load
+	run *runState
+	// hosts are the live nodes that work on the run.
+	hosts []*node
+	// registered has each node's own version of the run's workflow, and children
+	// says which of its child workflows some node has.
+	registered map[store.Ref]*job.Graph
+	children   map[string]bool
+}
+
+func (l *load) sceneOf(ctx context.Context, r *runState) (*scene, error) {
+	s := &scene{load: l, run: r, hosts: l.nodesFor(r.Run), registered: map[store.Ref]*job.Graph{}, children: map[string]bool{}}
+	listings, err := l.db.Listings(ctx, r.Workflow)
+	if err != nil {
+		return nil, err
+	}
+	for _, listing := range listings {
+		if s.registered[listing.NodeID], err = l.definition(ctx, listing.Definition); err != nil {
+			return nil, err
+		}
+	}
+	for i := range r.graph.Jobs {
+		child := r.graph.Jobs[i].Workflow
+		if _, known := s.children[child]; child != "" && !known {
+			if listings, err = l.db.Listings(ctx, child); err != nil {
+				return nil, err
+			}
+			s.children[child] = len(listings) > 0
+		}
+	}
+	return s, nil
+}
+
+func because(kind ReasonKind, format string, args ...any) *Reason {
+	return &Reason{Kind: kind, Text: fmt.Sprintf(format, args...)}
+}
+
+// until is because for a wait that ends by the clock. The time ends the sentence.
+func until(kind ReasonKind, at store.Time, format string, args ...any) *Reason {
+	return &Reason{Kind: kind, Text: fmt.Sprintf(format, args...) + " " + at.Std().Format(time.RFC3339), Until: at.Std()}
+}
+
+// why returns the reason that job i waits. For a for_each job it is that of its
+// first item that waits, or nil if none does.
+func (s *scene) why(i int) *Reason {
+	state := &s.run.jobs[i]
+	if !state.triggered || s.run.graph.Jobs[i].ForEach == "" {
+		return s.whyPart(i, state.task, 0)
+	}
+	ahead := 0
+	for _, item := range state.items {
+		if item.result == nil && !s.isRunning(item.task) {
+			return s.whyPart(i, item.task, ahead)
+		} else if item.result == nil {
+			ahead++
+		}
+	}
+	if ahead == 0 {
+		return s.whyPart(i, nil, 0)
+	}
+	return nil
+}
+
+// whyPart is why for a job or an item with that task, if it has one, and that many
+// unfinished items ahead of it.
+func (s *scene) whyPart(i int, t *store.Task, ahead int) *Reason {
+	r, j := s.run, &s.run.graph.Jobs[i]
+	if !r.jobs[i].triggered {
+		return s.whyUntriggered(i)
+	}
+	if reason := s.whyHeld(); reason != nil {
+		return reason
+	}
+	if reason := s.whyPutOff(j, t); reason != nil {
+		return reason
+	}
+	if reason := s.whyStuck(i); reason != nil {
+		return reason
+	}
+	switch {
+	case r.Opening:
+		return because(ForListeners, "waits for the run's listeners to let it begin")
+	case j.MaxParallel > 0 && ahead >= j.MaxParallel:
+		return because(ForMaxParallel, "waits for an earlier item to end: max_parallel is %d", j.MaxParallel)
+	case !j.NeedsWorker():
+		return because(ForWorker, "waits for its run's turn in the queue")
+	}
+	if reason := s.whyLimited(i); reason != nil {
+		return reason
+	}
+	return s.whyNoNode(j)
+}
+
+func (s *scene) whyUntriggered(i int) *Reason {
+	const shown = 3
+	var names []string
+	more := 0
+	for _, up := range s.run.graph.Up[i] {
+		switch {
+		case s.run.jobs[up].result != nil:
+		case len(names) < shown:
+			names = append(names, fmt.Sprintf("%q", s.run.graph.Jobs[up].Name))
+		default:
+			more++
+		}
+	}
+	if more > 0 {
+		return because(ForUpstream, "waits for %s and %d more", strings.Join(names, ", "), more)
+	}
+	return because(ForUpstream, "waits for %s", strings.Join(names, ", "))
+}
+
+func (s *scene) whyHeld() *Reason {
+	switch r := s.run; {
+	case !r.Held:
+		return nil
+	case r.Series == "":
+		return until(ForTime, r.ScheduledAt, "waits for its run's start time,")
+	case strings.HasPrefix(string(r.Series), "backfill"):
+		return because(ForSeries, "waits for earlier runs of its backfill, which runs %d at a time", r.SeriesLimit)
+	}
+	return because(ForSeries, "waits for the workflow's earlier scheduled run to end")
+}
+
+// whyPutOff returns what a task says that it waits for, if anything.
+func (s *scene) whyPutOff(j *job.Job, t *store.Task) *Reason {
+	switch {
+	case t == nil:
+		return nil
+	case t.State == store.TaskSignal && t.WakeAt != 0:
+		return until(ForSignal, t.WakeAt, "waits for the signal %q, and times out at", j.Signal)
+	case t.State == store.TaskSignal:
+		return because(ForSignal, "waits for the signal %q", j.Signal)
+	case t.State == store.TaskChild:
+		return because(ForChild, "waits for run %d of workflow %q", t.ChildID, j.Workflow)
+	case t.State == store.TaskRetrying && t.WakeAt > s.now:
+		return until(ForRetry, t.WakeAt, "attempt %d failed; tries again at", t.Attempt)
+	case t.State == store.TaskSnoozed && t.WakeAt > s.now:
+		return until(ForSnooze, t.WakeAt, "is snoozed until")
+	}
+	return nil
+}
+
+// whyStuck returns what job i lacks that no passing of time will bring, if anything.
+func (s *scene) whyStuck(i int) *Reason {
+	j := &s.run.graph.Jobs[i]
+	switch {
+	case len(s.hosts) == 0:
+		return because(ForDaemon, "waits for a daemon: none is running on this database")
+	case j.Workflow != "" && !s.children[j.Workflow]:
+		return because(ForMissingWorkflow, "waits for the workflow %q, which no node has registered", j.Workflow)
+	case !j.NeedsWorker() || slices.ContainsFunc(s.hosts, func(n *node) bool { return s.canRun(n, j) }):
+		return nil
+	case j.Uses != "":
+		return because(ForMissingJobType, "waits for the job type %q, which no node has registered; load its plugin", j.Uses)
+	}
+	return because(ForMissingFunction, "waits for the Go function of job %q in workflow %q, which no node has registered; load its plugin",
+		j.Name, s.run.Workflow)
+}
+
+// canRun reports whether a node has a job's code.
+func (s *scene) canRun(n *node, j *job.Job) bool {
+	if j.Func != nil {
+		g := s.registered[n.ID]
+		if g == nil {
+			return false
+		}
+		i, exists := g.Index(j.Name)
+		if !exists {
+			return false
+		}
+		j = &g.Jobs[i]
+	}
+	return j.NeedsWorker() && (j.Uses == "" || slices.Contains(n.jobTypes, j.Uses))
+}
+
+// whyLimited returns the limit across the cluster that holds job i back, if one does.
+func (s *scene) whyLimited(i int) *Reason {
+	needs := needsOf(s.run.graph, i, s.run.Tenant)
+	pool, tenant, starts := s.config.Pools[needs.Pool], s.config.Tenants[needs.Tenant], s.starts[needs.Pool]
+	switch holder := s.exclusiveTo[needs.Exclusive]; {
+	case holder != 0:
+		return because(ForExclusive, "is exclusive, and run %d is running it", holder)
+	case pool.Slots > 0 && s.poolUse[needs.Pool] >= pool.Slots:
+		return because(ForPool, "waits for a slot in pool %q: %d of %d in use", needs.Pool, s.poolUse[needs.Pool], pool.Slots)
+	case pool.Rate.Starts > 0 && len(starts) >= pool.Rate.Starts:
+		at := s.now.Add(starts[len(starts)-pool.Rate.Starts] + pool.Rate.Per)
+		return until(ForRate, at, "waits for the rate of pool %q, %d in %v, which next allows a start at", needs.Pool, pool.Rate.Starts, pool.Rate.Per)
+	case tenant.Slots > 0 && s.tenantUse[needs.Tenant] >= tenant.Slots:
+		return because(ForTenant, "waits for a slot of tenant %q: %d of %d in use", needs.Tenant, s.tenantUse[needs.Tenant], tenant.Slots)
+	}
+	return nil
+}
+
+// whyNoNode returns why none of the nodes that have a job's code takes it.
+func (s *scene) whyNoNode(j *job.Job) *Reason {
+	nodes := filter(s.hosts, func(n *node) bool { return s.canRun(n, j) && n.Condition != store.NodeDraining })
+	if len(nodes) == 0 {
+		return because(ForDraining, "waits for a daemon: each that could run it is shutting down")
+	}
+	if nodes = filter(nodes, func(n *node) bool { return n.Condition != store.NodeLowMemory }); len(nodes) == 0 {
+		return because(ForLowMemory, "waits for memory: each node that could run it is above 80%% of its real limit")
+	}
+	var running, workers int
+	var free int64
+	for _, n := range nodes {
+		running, workers, free = running+n.running, workers+n.config.Workers, max(free, n.config.Memory-n.memory)
+	}
+	switch {
+	case j.Memory > free && nodes[0].config.Memory > 0:
+		return because(ForMemory, "waits for %s of the memory budget: %s is free", humanize.IBytes(uint64(j.Memory)), humanize.IBytes(uint64(free)))
+	case j.Memory > 0 && running < workers:
+		return because(ForMemory, "waits for memory that is reserved for a job ahead of it")
+	}
+	return because(ForWorker, "waits for a free worker: %d of %d in use", running, workers)
+}

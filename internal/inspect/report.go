@@ -1,0 +1,334 @@
+package inspect
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/workflowd/workflowd/job"
+	"github.com/workflowd/workflowd/store"
+)
+
+// usualJobs bounds a list of jobs unless the caller asks for more.
+const usualJobs = 5000
+
+// view is all that is known of one run.
+type view struct {
+	*runState
+	now store.Time
+	// scene and prediction are nil once the run has ended.
+	scene      *scene
+	prediction *prediction
+}
+
+func (in *Inspector) viewOf(ctx context.Context, id int64) (*view, error) {
+	r, err := in.readRun(ctx, id)
+	if err != nil || r.Status.Ended() {
+		return &view{runState: r, now: in.now()}, err
+	}
+	l, err := in.readLoad(ctx)
+	if err != nil {
+		return nil, err
+	}
+	v := &view{runState: r, now: l.now}
+	if v.scene, err = l.sceneOf(ctx, r); err != nil {
+		return nil, err
+	}
+	v.prediction, err = new(predictor).predict(ctx, v.scene)
+	return v, err
+}
+
+// line is a job, or one of its items, that a report may list.
+type line struct {
+	// item is -1 for the job itself, and ahead counts the unfinished items before it.
+	job, item, ahead int
+	status           job.Status
+}
+
+// Report returns a run with its jobs, why each waits, and when it should end. It
+// holds no outputs.
+func (in *Inspector) Report(ctx context.Context, id int64, options ReportOptions) (Report, error) {
+	if options.Status != "" && (&Counts{}).of(options.Status) == nil {
+		return Report{}, refuse(ErrInvalid, "no job can have the status %q", options.Status)
+	}
+	v, err := in.viewOf(ctx, id)
+	if err != nil {
+		return Report{}, err
+	}
+	if i, exists := v.graph.Index(options.ItemsOf); options.ItemsOf != "" && (!exists || v.graph.Jobs[i].ForEach == "") {
+		return Report{}, refuse(ErrNotFound, "run %d has no for_each job %q", id, options.ItemsOf)
+	}
+	report := v.totals()
+	path := v.criticalPath()
+	critical := make(map[int]bool, len(path))
+	for n, i := range path {
+		if critical[i] = true; n >= len(path)-MaxLimit {
+			report.CriticalPath = append(report.CriticalPath, v.graph.Jobs[i].Name)
+		}
+	}
+
+	lines, limit := v.lines(options), cmp.Or(max(options.Limit, 0), usualJobs)
+	if report.Matched = len(lines); options.Urgent || len(lines) > limit {
+		lines = v.urgentFirst(lines)
+	}
+	offset := min(max(options.Offset, 0), len(lines))
+	if lines = lines[offset:]; len(lines) > limit {
+		lines, report.NextOffset = lines[:limit], offset+limit
+	}
+	report.Jobs = make([]JobReport, len(lines))
+	for n, l := range lines {
+		report.Jobs[n] = v.describe(l)
+		report.Jobs[n].Critical = l.item < 0 && critical[l.job]
+	}
+	return report, in.addErrors(ctx, id, report.Jobs)
+}
+
+func (v *view) totals() Report {
+	report := Report{RunSummary: summarise(v.Run, v.now), AsOf: v.now.Std(), CriticalPath: []string{}}
+	if v.prediction != nil {
+		report.ETA = &v.prediction.ETA
+	}
+	report.Progress = Progress{Jobs: len(v.jobs)}
+	for i := range v.jobs {
+		report.Counts.add(v.jobStatus(i))
+		v.countItems(i, &report.ItemCounts)
+		if result := v.jobs[i].result; result != nil {
+			if report.Progress.Ended++; result.Status == job.Failed && !result.Tolerated {
+				report.Progress.Failed++
+			}
+		}
+	}
+	return report
+}
+
+func (c *Counts) of(status job.Status) *int {
+	switch status {
+	case Waiting:
+		return &c.Waiting
+	case job.Running:
+		return &c.Running
+	case job.Succeeded:
+		return &c.Succeeded
+	case job.Failed:
+		return &c.Failed
+	case job.Skipped:
+		return &c.Skipped
+	case job.UpstreamFailed:
+		return &c.UpstreamFailed
+	case job.Cancelled:
+		return &c.Cancelled
+	}
+	return nil
+}
+
+func (c *Counts) add(status job.Status) {
+	if c.Total++; c.of(status) != nil {
+		*c.of(status)++
+	}
+}
+
+func (v *view) countItems(i int, counts *Counts) {
+	for _, item := range v.jobs[i].items {
+		counts.add(v.status(item))
+	}
+}
+
+func (v *view) status(r record) job.Status {
+	switch {
+	case r.result != nil:
+		return r.result.Status
+	case v.scene != nil && v.scene.isRunning(r.task):
+		return job.Running
+	}
+	return Waiting
+}
+
+// jobStatus has a for_each job running while one of its items is.
+func (v *view) jobStatus(i int) job.Status {
+	state := &v.jobs[i]
+	if state.result == nil && slices.ContainsFunc(state.items, func(item record) bool { return v.status(item) == job.Running }) {
+		return job.Running
+	}
+	return v.status(state.record)
+}
+
+// lines returns what the options choose, each job after those that it needs.
+func (v *view) lines(options ReportOptions) (lines []line) {
+	add := func(l line) {
+		if options.Status == "" || l.status == options.Status {
+			lines = append(lines, l)
+		}
+	}
+	for _, i := range v.graph.Order {
+		if options.ItemsOf == "" {
+			add(line{job: i, item: -1, status: v.jobStatus(i)})
+		}
+		if options.ItemsOf == v.graph.Jobs[i].Name || options.ItemsOf == "" && options.WithItems {
+			ahead := 0
+			for n, item := range v.jobs[i].items {
+				if item.begun() {
+					add(line{i, n, ahead, v.status(item)})
+				}
+				if item.result == nil {
+					ahead++
+				}
+			}
+		}
+	}
+	return lines
+}
+
+// urgentFirst puts a job that is ready before one that only waits for others.
+func (v *view) urgentFirst(lines []line) []line {
+	var ranks [6][]line
+	for _, l := range lines {
+		rank := 5
+		switch {
+		case l.status == job.Failed:
+			rank = 0
+		case l.status == job.Running:
+			rank = 1
+		case l.status == Waiting && v.jobs[l.job].triggered:
+			rank = 2
+		case l.status == Waiting:
+			rank = 3
+		case l.status != job.Succeeded:
+			rank = 4
+		}
+		ranks[rank] = append(ranks[rank], l)
+	}
+	return slices.Concat(ranks[:]...)
+}
+
+func kindOf(j *job.Job, isItem bool) JobKind {
+	switch {
+	case j.ForEach != "" && !isItem:
+		return KindForEach
+	case j.Signal != "":
+		return KindSignal
+	case j.Workflow != "":
+		return KindChild
+	case j.Run != nil:
+		return KindCommand
+	}
+	return KindGo
+}
+
+// describe reports a line, all but its error.
+func (v *view) describe(l line) JobReport {
+	j, state := &v.graph.Jobs[l.job], &v.jobs[l.job]
+	if l.item >= 0 {
+		report := describeRecord(j, l.item, state.items[l.item], l.status, v.now)
+		if l.status == Waiting && v.scene != nil {
+			report.Reason = v.scene.whyPart(l.job, state.items[l.item].task, l.ahead)
+		}
+		return report
+	}
+	report := describeRecord(j, -1, state.record, l.status, v.now)
+	if j.ForEach != "" && state.expanded {
+		report.Items = &Counts{}
+		v.countItems(l.job, report.Items)
+	}
+	if state.result != nil || v.scene == nil {
+		return report
+	}
+	if l.status == Waiting || j.ForEach != "" {
+		report.Reason = v.scene.why(l.job)
+	}
+	if start := state.firstItemStart(); start != 0 {
+		report.StartedAt, report.Seconds = start.Std(), elapsed(start, 0, v.now)
+	}
+	if p := v.prediction; p.Confidence != Unknown && !p.skipped[l.job] {
+		report.PredictedStart = cmp.Or(report.StartedAt, v.now.Add(p.spans[l.job].Start).Std())
+		report.PredictedEnd = v.now.Add(p.spans[l.job].End).Std()
+	}
+	return report
+}
+
+func (s *jobState) firstItemStart() (first store.Time) {
+	for _, item := range s.items {
+		if start := item.startedAt(); start != 0 && (first == 0 || start < first) {
+			first = start
+		}
+	}
+	return first
+}
+
+func (r record) startedAt() store.Time {
+	switch {
+	case r.result != nil:
+		return r.result.StartedAt
+	case r.task != nil:
+		return r.task.StartedAt
+	}
+	return 0
+}
+
+// describeRecord reports what the rows of a job, or of one of its items, say.
+func describeRecord(j *job.Job, item int, r record, status job.Status, now store.Time) JobReport {
+	report := JobReport{Name: j.Name, Status: status, Kind: kindOf(j, item >= 0), Needs: j.Needs, Signal: j.Signal, StartedAt: r.startedAt().Std()}
+	if item >= 0 {
+		report.Name, report.ItemOf, report.Needs = job.ItemName(j.Name, item), j.Name, nil
+	}
+	if result := r.result; result != nil {
+		report.Attempts, report.Tolerated, report.Error = result.Attempts, result.Tolerated, string(result.Error)
+		report.FinishedAt, report.Seconds = result.FinishedAt.Std(), elapsed(result.StartedAt, result.FinishedAt, now)
+		report.ChildID, report.NodeID = int64(result.ChildID), int64(result.NodeID)
+	} else if t := r.task; t != nil {
+		report.Attempts, report.ChildID, report.NodeID = t.Attempt, int64(t.ChildID), int64(t.NodeID)
+		if t.State != store.TaskRunning || status == job.Running {
+			report.Seconds = elapsed(t.StartedAt, 0, now)
+		}
+	}
+	return report
+}
+
+// addErrors reads errors only for the jobs that are listed, as each may be 32 KiB.
+func (in *Inspector) addErrors(ctx context.Context, id int64, jobs []JobReport) error {
+	var names []string
+	at := map[string]int{}
+	for n := range jobs {
+		if status := jobs[n].Status; status != job.Succeeded && !jobs[n].FinishedAt.IsZero() {
+			names, at[jobs[n].Name] = append(names, jobs[n].Name), n
+		}
+	}
+	results, err := in.db.Errors(ctx, id, names)
+	for _, result := range results {
+		jobs[at[result.Job]].Error = string(result.Error)
+	}
+	return err
+}
+
+// criticalPath goes back from the job that ends last, each time to the upstream
+// job that ends last. Of jobs that end together, one that ran is preferred.
+func (v *view) criticalPath() (path []int) {
+	end := func(i int) (at store.Time, runs bool) {
+		if result := v.jobs[i].result; result != nil {
+			return result.FinishedAt, result.StartedAt != 0
+		} else if v.prediction == nil {
+			return 0, false
+		}
+		return v.now.Add(v.prediction.spans[i].End), !v.prediction.skipped[i]
+	}
+	last := -1
+	var lastAt store.Time
+	for _, i := range v.graph.Order {
+		if at, runs := end(i); runs && at >= lastAt {
+			last, lastAt = i, at
+		}
+	}
+	for last >= 0 {
+		if _, runs := end(last); runs {
+			path = append(path, last)
+		}
+		upstream := v.graph.Up[last]
+		last, lastAt = -1, 0
+		for _, up := range upstream {
+			if at, runs := end(up); at > lastAt || at == lastAt && runs {
+				last, lastAt = up, at
+			}
+		}
+	}
+	slices.Reverse(path)
+	return path
+}

@@ -1,0 +1,164 @@
+package inspect
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+
+	"github.com/workflowd/workflowd/job"
+	"github.com/workflowd/workflowd/store"
+)
+
+// current returns the hash of a workflow's definition in the catalog or, failing
+// that, in its last run.
+func (in *Inspector) current(ctx context.Context, workflow string) (hash string, registered bool, err error) {
+	if workflow != "" && possible(workflow) {
+		if hash, err = in.db.Listed(ctx, workflow); !errors.Is(err, store.ErrNotFound) {
+			return hash, true, err
+		}
+		runs, err := in.db.BriefRuns(ctx, store.RunFilter{Workflow: workflow, Limit: 1})
+		if err != nil {
+			return "", false, err
+		} else if len(runs) > 0 {
+			return runs[0].Definition, false, nil
+		}
+	}
+	return "", false, refuse(ErrNotFound, "there is no workflow %q", workflow)
+}
+
+// Graph returns a workflow's graph as it is registered or else as it last ran,
+// without its schedules and Go functions. It is cheap, and tells the Tenant.
+func (in *Inspector) Graph(ctx context.Context, workflow string) (*job.Graph, error) {
+	hash, _, err := in.current(ctx, workflow)
+	if err != nil {
+		return nil, err
+	}
+	return in.definition(ctx, hash)
+}
+
+// pageOfWorkflows reads listings until it has a page of those that keep accepts.
+func pageOfWorkflows(ctx context.Context, f WorkflowFilter, read func(context.Context, store.NameRange) ([]store.Listing, error),
+	keep func(store.Listing) (bool, error),
+) (page []store.Listing, nextAfter string, err error) {
+	limit := pageSize(f.Limit, 100)
+	for names := (store.NameRange{Only: f.Workflow, After: f.After, Limit: limit + 1}); possible(f.Workflow, f.After); names.Limit = MaxLimit {
+		listings, err := read(ctx, names)
+		if err != nil {
+			return nil, "", err
+		}
+		for _, l := range listings {
+			switch kept, err := keep(l); {
+			case err != nil:
+				return nil, "", err
+			case kept && len(page) == limit:
+				return page, page[limit-1].Workflow, nil
+			case kept:
+				page = append(page, l)
+			}
+			names.After = l.Workflow
+		}
+		if len(listings) < names.Limit {
+			break
+		}
+	}
+	return page, "", nil
+}
+
+// belongsTo reports whether a workflow is a tenant's. Every one belongs to the empty tenant.
+func (in *Inspector) belongsTo(ctx context.Context, l store.Listing, tenant string) (belongs bool, err error) {
+	if tenant == "" {
+		return true, nil
+	}
+	if l.Definition == "" {
+		if l.Definition, _, err = in.current(ctx, l.Workflow); errors.Is(err, ErrNotFound) {
+			return false, nil
+		} else if err != nil {
+			return false, err
+		}
+	}
+	g, err := in.definition(ctx, l.Definition)
+	return err == nil && g.Tenant == tenant, err
+}
+
+// Workflows lists the workflows that nodes have registered.
+func (in *Inspector) Workflows(ctx context.Context, f WorkflowFilter) (WorkflowList, error) {
+	page, next, err := pageOfWorkflows(ctx, f, in.db.Catalog, func(l store.Listing) (bool, error) { return in.belongsTo(ctx, l, f.Tenant) })
+	if err != nil {
+		return WorkflowList{}, err
+	}
+	schedules, err := in.schedulesOf(ctx, page)
+	if err != nil {
+		return WorkflowList{}, err
+	}
+	list := WorkflowList{Workflows: make([]WorkflowSummary, len(page)), NextAfter: next}
+	for n, l := range page {
+		g, err := in.definition(ctx, l.Definition)
+		if err != nil {
+			return WorkflowList{}, err
+		}
+		if list.Workflows[n], err = in.summariseWorkflow(ctx, g, schedules[g.Name]); err != nil {
+			return WorkflowList{}, err
+		}
+	}
+	return list, nil
+}
+
+func (in *Inspector) summariseWorkflow(ctx context.Context, g *job.Graph, schedules []*store.Schedule) (WorkflowSummary, error) {
+	w := WorkflowSummary{Name: g.Name, Description: g.Description, Tenant: g.Tenant, Jobs: len(g.Jobs), Scheduled: len(schedules) > 0}
+	for _, s := range schedules {
+		if w.Paused = s.Paused; !s.Paused && s.NextAt != 0 && (w.NextAt.IsZero() || s.NextAt.Std().Before(w.NextAt)) {
+			w.NextAt = s.NextAt.Std()
+		}
+	}
+	// Whoever sees a tenant's workflow must not see runs from when it was another's.
+	runs, err := in.db.BriefRuns(ctx, store.RunFilter{Workflow: g.Name, Limit: 10})
+	w.Recent = outcomesOf(filter(runs, func(r *store.Run) bool { return g.Tenant == "" || r.Tenant == g.Tenant }), in.now())
+	return w, err
+}
+
+func outcomesOf(runs []*store.Run, now store.Time) []Outcome {
+	outcomes := make([]Outcome, len(runs))
+	for n, r := range runs {
+		outcomes[n] = Outcome{r.ID, r.Status, r.ScheduledAt.Std(), r.CreatedAt.Std(), r.FinishedAt.Std(), elapsed(r.StartedAt, r.FinishedAt, now)}
+	}
+	return outcomes
+}
+
+// Workflow returns one workflow, as it is registered or else as it last ran.
+func (in *Inspector) Workflow(ctx context.Context, name string) (WorkflowDetail, error) {
+	hash, registered, err := in.current(ctx, name)
+	if err != nil {
+		return WorkflowDetail{}, err
+	}
+	g, err := in.definition(ctx, hash)
+	if err != nil {
+		return WorkflowDetail{}, err
+	}
+	h, err := in.history(ctx, hash, g)
+	if err != nil {
+		return WorkflowDetail{}, err
+	}
+	d := WorkflowDetail{
+		Registered: registered, Params: []Param{}, Priority: g.Priority, DeadlineSeconds: g.Deadline.Seconds(), TimeoutSeconds: g.Timeout.Seconds(),
+		Graph: slices.Clone(h.shape().Jobs[:min(len(g.Jobs), usualJobs)]),
+	}
+	for _, name := range slices.Sorted(maps.Keys(g.Params)) {
+		if value := g.Params[name]; len(value) == 0 || string(value) == "null" {
+			d.Params = append(d.Params, Param{Name: name, Required: true})
+		} else {
+			d.Params = append(d.Params, Param{Name: name, Default: value})
+		}
+	}
+	var schedules []*store.Schedule
+	if registered {
+		if schedules, err = in.db.SchedulesOf(ctx, name, name); err != nil {
+			return WorkflowDetail{}, err
+		}
+	}
+	if d.Schedules, err = in.describeSchedules(ctx, schedules); err != nil {
+		return WorkflowDetail{}, err
+	}
+	d.WorkflowSummary, err = in.summariseWorkflow(ctx, g, schedules)
+	return d, err
+}

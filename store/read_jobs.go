@@ -1,0 +1,110 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"slices"
+	"strings"
+)
+
+// Snapshot is a run's rows at one instant, so that no job has both a task and a
+// result, or has lost the one without gaining the other.
+type Snapshot struct {
+	Run *Run
+	// Results have no Error and no Output.
+	Results []Result
+	Tasks   []Task
+}
+
+const selectBareResults = "SELECT job, status, attempts, started_at, finished_at, tolerated, child_id, node_id FROM results WHERE run_id = ?"
+
+// Snapshot returns a run's rows, or [ErrNotFound].
+func (r *Reader) Snapshot(ctx context.Context, id int64) (*Snapshot, error) {
+	tx, err := r.db.BeginTxx(ctx, &sql.TxOptions{Isolation: sql.LevelRepeatableRead, ReadOnly: true})
+	if err != nil {
+		return nil, r.wrap(err)
+	}
+	defer func() { _ = tx.Rollback() }() // It has changed nothing.
+	var runs []*Run
+	s := &Snapshot{}
+	for _, read := range []struct {
+		into  any
+		query string
+	}{{&runs, selectRun}, {&s.Results, selectBareResults}, {&s.Tasks, "SELECT * FROM tasks WHERE run_id = ?"}} {
+		if err := tx.SelectContext(r.manyRows(ctx), read.into, tx.Rebind(read.query), id); err != nil {
+			return nil, r.wrap(err)
+		}
+		if len(runs) == 0 {
+			return nil, ErrNotFound
+		}
+	}
+	s.Run = runs[0]
+	return s, nil
+}
+
+// manyRows is the context for a query that returns many rows and cannot block.
+// Under one that can end, SQLite's driver starts a goroutine for each row.
+func (r *Reader) manyRows(ctx context.Context) context.Context {
+	if r.Shared() {
+		return ctx
+	}
+	return context.WithoutCancel(ctx)
+}
+
+// readByJob returns the results of the named jobs in some runs, with only some columns.
+func readByJob(ctx context.Context, r *Reader, columns string, runIDs []int64, jobs []string) (all []Result, err error) {
+	for names := range slices.Chunk(jobs, 500) {
+		args := []any{runIDs}
+		for _, name := range names {
+			args = append(args, name)
+		}
+		rows, err := readAll[Result](r.manyRows(ctx), r,
+			"SELECT "+columns+" FROM results WHERE run_id {in} AND job IN (?"+strings.Repeat(", ?", len(names)-1)+")", args...)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, rows...)
+	}
+	return all, nil
+}
+
+// Errors returns the Job and Error of those of a run's jobs that have a result.
+func (r *Reader) Errors(ctx context.Context, runID int64, jobs []string) ([]Result, error) {
+	return readByJob(ctx, r, "job, error", []int64{runID}, jobs)
+}
+
+// Outcomes returns the RunID, Job, Status, Attempts and times of some jobs in some runs.
+func (r *Reader) Outcomes(ctx context.Context, runIDs []int64, jobs []string) ([]Result, error) {
+	return readByJob(ctx, r, "run_id, job, status, attempts, started_at, finished_at", runIDs, jobs)
+}
+
+// ResultWithin returns a job's result, with no Output if that is over a size, or [ErrNotFound].
+func (r *Reader) ResultWithin(ctx context.Context, runID int64, name string, size int) (*Result, error) {
+	return readOne[*Result](ctx, r, "SELECT "+resultColumns+
+		", CASE WHEN octet_length(output) <= ? THEN output END AS output FROM results WHERE run_id = ? AND job = ?", size, runID, name)
+}
+
+// PastAttempts returns the last attempts of a job that another followed, newest
+// first, each with its number as Attempts.
+func (r *Reader) PastAttempts(ctx context.Context, runID int64, name string, limit int) ([]Result, error) {
+	return readAll[Result](ctx, r, `SELECT attempt AS attempts, status, started_at, finished_at, error, child_id, node_id
+		FROM past_attempts WHERE run_id = ? AND job = ? ORDER BY attempt DESC LIMIT ?`, runID, name, limit)
+}
+
+// SignalSender returns a signal without its Data, or [ErrNotFound].
+func (r *Reader) SignalSender(ctx context.Context, runID int64, name string) (Signal, error) {
+	return readOne[Signal](ctx, r, "SELECT run_id, name, sender, sent_at FROM signals WHERE run_id = ? AND name = ?", runID, name)
+}
+
+// EndedRuns returns the ID, Jobs and FinishedAt of the last runs of a workflow that
+// began and have ended, newest first.
+func (r *Reader) EndedRuns(ctx context.Context, workflow string, limit int) ([]*Run, error) {
+	return readAll[*Run](ctx, r, `SELECT id, jobs, finished_at FROM runs
+		WHERE workflow = ? AND started_at IS NOT NULL AND finished_at IS NOT NULL ORDER BY id DESC LIMIT ?`, workflow, limit)
+}
+
+// RunDurations returns the successes of one run.
+func (r *Reader) RunDurations(ctx context.Context, runID int64) ([]Duration, error) {
+	return readAll[Duration](r.manyRows(ctx), r,
+		"SELECT job, started_at, finished_at FROM results WHERE run_id = ? AND status = 'succeeded' AND started_at IS NOT NULL", runID)
+}
