@@ -1,0 +1,132 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/workflowd/workflowd/bench/engines"
+	"github.com/workflowd/workflowd/bench/stores"
+	"github.com/workflowd/workflowd/internal/testdb"
+)
+
+var (
+	allEngines   = []string{engines.Workflowd, engines.DBOS, engines.River}
+	allDatabases = []string{stores.SQLite, stores.Postgres}
+	allShapes    = []string{chain, fanOut, layered, diamonds, realOnes}
+	sizes        = map[string]float64{chain: 1000, fanOut: 5000, layered: 1000, diamonds: 1000}
+)
+
+// trialLimit ends a measurement that hangs.
+const trialLimit = 5 * time.Minute
+
+// comparison is the choices of the main command.
+type comparison struct {
+	engines, databases, shapes []string
+	repeats, workers           int
+	scale                      float64
+	graphs, profile, chart     string
+}
+
+// contest is every engine's samples of one shape on one database.
+type contest struct {
+	database, shape string
+	work            engines.Work
+	samples         map[string][]engines.Sample
+}
+
+func compareCommand() *cobra.Command {
+	var c comparison
+	cmd := &cobra.Command{
+		Use: "bench", Short: "Measure workflowd beside DBOS and River", Args: cobra.NoArgs,
+		PreRunE: func(*cobra.Command, []string) error {
+			if c.repeats < 1 || c.scale <= 0 {
+				return errors.New("--repeats and --scale must be above zero")
+			}
+			return errors.Join(checkChoices("engine", c.engines, allEngines),
+				checkChoices("database", c.databases, allDatabases), checkChoices("shape", c.shapes, allShapes))
+		},
+		RunE: withStores(func(cmd *cobra.Command, _ []string, maker *stores.Maker) error {
+			contests, err := c.run(cmd.Context(), maker)
+			if err != nil {
+				return err
+			}
+			fmt.Printf("\nMedians of %d, at %g times the standard sizes; workflowd has %d workers.\n", c.repeats, c.scale, c.workers)
+			printFigures(os.Stdout, contests, c.engines)
+			printRatios(os.Stdout, contests)
+			if c.chart == "" {
+				return nil
+			}
+			return os.WriteFile(c.chart, chart(contests, c.engines), 0o644)
+		}),
+	}
+	flags := cmd.Flags()
+	flags.StringSliceVar(&c.engines, "engines", allEngines, "the engines to measure")
+	flags.StringSliceVar(&c.databases, "databases", allDatabases, "the databases to measure on")
+	flags.StringSliceVar(&c.shapes, "shapes", allShapes, "the shapes to measure")
+	flags.IntVar(&c.repeats, "repeats", 3, "how many measurements to take the median of")
+	flags.IntVar(&c.workers, "workers", 1000, "workflowd's workers")
+	flags.Float64Var(&c.scale, "scale", 1, "multiply the sizes of the generated shapes")
+	flags.StringVar(&c.graphs, "graphs", "../../shared/graphs", "the `folder` of real graphs, which are skipped if it is absent")
+	flags.StringVar(&c.profile, "cpuprofile", "", "write workflowd's CPU profiles to `PREFIX`-DATABASE-SHAPE-REPEAT.prof")
+	flags.StringVar(&c.chart, "chart", "", "write an SVG chart to this `file`")
+	return cmd
+}
+
+func (c comparison) run(ctx context.Context, maker *stores.Maker) (contests []contest, err error) {
+	for _, database := range c.databases {
+		for _, shape := range c.shapes {
+			next, err := c.hold(ctx, maker, database, shape)
+			if errors.Is(err, testdb.ErrNotInstalled) {
+				fmt.Fprintln(os.Stderr, "skipped:", err)
+				break
+			} else if err != nil {
+				return nil, err
+			}
+			if len(next.samples) > 0 {
+				contests = append(contests, next)
+			}
+		}
+	}
+	return contests, nil
+}
+
+// hold has the engines take turns, a different one first in each round, so that
+// a drift in the machine's speed falls on them all.
+func (c comparison) hold(ctx context.Context, maker *stores.Maker, database, shape string) (result contest, err error) {
+	t := trial{Shape: shape, Size: max(2, int(sizes[shape]*c.scale)), Workers: c.workers, Graphs: c.graphs}
+	result = contest{database: database, shape: shape, samples: map[string][]engines.Sample{}}
+	if result.work, err = t.work(); err != nil {
+		return result, err
+	}
+	if len(result.work.Graphs) == 0 {
+		fmt.Fprintf(os.Stderr, "skipped: there are no real graphs in %s\n", c.graphs)
+		return result, nil
+	}
+	entrants := slices.Clone(c.engines)
+	if shape == chain {
+		entrants = append(entrants, engines.Commit)
+	}
+	for round := range c.repeats {
+		for turn := range entrants {
+			t.Engine, t.Profile = entrants[(round+turn)%len(entrants)], ""
+			if c.profile != "" && t.Engine == engines.Workflowd {
+				t.Profile = fmt.Sprintf("%s-%s-%s-%d.prof", c.profile, database, shape, round+1)
+			}
+			ctx, cancel := context.WithTimeout(ctx, trialLimit)
+			sample, err := t.inChild(ctx, maker, database)
+			cancel()
+			if err != nil {
+				return result, err
+			}
+			fmt.Fprintf(os.Stderr, "%-8s %-8s %-9s %8.1f ms %4d MB\n", database, shape, t.Engine, sample.Elapsed.Seconds()*1e3, sample.PeakBytes/1e6)
+			result.samples[t.Engine] = append(result.samples[t.Engine], sample)
+		}
+	}
+	return result, nil
+}
