@@ -20,9 +20,11 @@ type Problem struct {
 	// Unknown is the name that matched nothing, if that is the fault.
 	Unknown string
 	Message string
+	// Omitted is set on a last Problem that only counts those left out.
+	Omitted int
 }
 
-// Problems is all the faults of a workflow.
+// Problems is the faults of a workflow, up to a thousand.
 type Problems []Problem
 
 func (p Problems) Error() string {
@@ -55,26 +57,47 @@ const maxCount = 1_000_000_000
 
 type checker struct {
 	problems Problems
+	omitted  int
 	// params maps the workflow's params in upper case to their names.
 	params map[string]string
 }
 
-func (c *checker) add(p Problem) { c.problems = append(c.problems, p) }
+const maxProblems = 1000
+
+// add records a problem, or only counts it if there are too many to read.
+func (c *checker) add(p Problem, format string, args ...any) {
+	if len(c.problems) == maxProblems {
+		c.omitted++
+		return
+	}
+	p.Message = fmt.Sprintf(format, args...)
+	c.problems = append(c.problems, p)
+}
+
+func (c *checker) err() error {
+	switch {
+	case c.omitted > 0:
+		return append(c.problems, Problem{Message: fmt.Sprintf("and %d more", c.omitted), Omitted: c.omitted})
+	case len(c.problems) > 0:
+		return c.problems
+	}
+	return nil
+}
 
 // refuse records a problem if faulty is true.
-func (c *checker) refuse(faulty bool, job, key, message string) {
+func (c *checker) refuse(faulty bool, job, key, format string, args ...any) {
 	if !faulty {
 		return
 	}
 	if job != "" {
-		message = fmt.Sprintf("job %q: %s", job, message)
+		format, args = "job %q: "+format, append([]any{job}, args...)
 	}
-	c.add(Problem{Job: job, Key: key, Message: message})
+	c.add(Problem{Job: job, Key: key}, format, args...)
 }
 
 func (c *checker) checkName(job, key, name string) {
 	if err := CheckName(name); err != nil {
-		c.add(Problem{Job: job, Key: key, Message: err.Error()})
+		c.add(Problem{Job: job, Key: key}, "%v", err)
 	}
 }
 
@@ -84,7 +107,7 @@ func (c *checker) checkWorkflow(w *Workflow) {
 		c.checkName("", "tenant", w.Tenant)
 	}
 	c.refuse(len(w.Jobs) == 0, "", "jobs", "the workflow has no jobs")
-	c.refuse(len(w.Jobs) > MaxJobs, "", "jobs", fmt.Sprintf("the workflow has %d jobs, over the limit of 200,000", len(w.Jobs)))
+	c.refuse(len(w.Jobs) > MaxJobs, "", "jobs", "the workflow has %d jobs, over the limit of 200,000", len(w.Jobs))
 	c.refuse(w.Timeout < 0, "", "timeout", "timeout cannot be negative")
 	c.refuse(w.Deadline < 0, "", "deadline", "deadline cannot be negative")
 	c.checkPriority("", w.Priority)
@@ -106,18 +129,18 @@ func (c *checker) checkValues(job, key string, values Values) {
 	size, upper := 0, make(map[string]string, len(values))
 	for _, name := range slices.Sorted(maps.Keys(values)) {
 		c.checkName(job, key, name)
-		c.refuse(strings.Contains(name, "="), job, key, fmt.Sprintf("%q in %s cannot have = in its name", name, key))
+		c.refuse(strings.Contains(name, "="), job, key, "%q in %s cannot have = in its name", name, key)
 		required := job == "" && values[name] == nil
-		c.refuse(!required && !json.Valid(values[name]), job, key, fmt.Sprintf("the value of %q in %s is not JSON", name, key))
+		c.refuse(!required && !json.Valid(values[name]), job, key, "the value of %q in %s is not JSON", name, key)
 		other, collides := upper[strings.ToUpper(name)]
-		c.refuse(collides, job, key, fmt.Sprintf("%q and %q in %s are the same in upper case, as commands get them", other, name, key))
+		c.refuse(collides, job, key, "%q and %q in %s are the same in upper case, as commands get them", other, name, key)
 		upper[strings.ToUpper(name)] = name
 		if param, declared := c.params[strings.ToUpper(name)]; declared && param != name {
-			c.refuse(true, job, key, fmt.Sprintf("%q in %s and the param %q are the same in upper case; spell them alike, or rename one", name, key, param))
+			c.refuse(true, job, key, "%q in %s and the param %q are the same in upper case; spell them alike, or rename one", name, key, param)
 		}
 		size += len(values[name])
 	}
-	c.refuse(size > MaxParamsSize, job, key, key+" is over the limit of 1 MiB")
+	c.refuse(size > MaxParamsSize, job, key, "%s is over the limit of 1 MiB", key)
 }
 
 func (c *checker) checkJob(j *Job) {
@@ -140,8 +163,8 @@ func (c *checker) checkJob(j *Job) {
 	case NoneFailed, AnySucceeded, AnyFailed:
 		c.refuse(len(j.Needs) == 0 && j.ForEach == "", j.Name, "when", "it has no needs, so its when rule could never hold")
 	default:
-		c.refuse(true, j.Name, "when", fmt.Sprintf(
-			"when is %q, not one of all_succeeded, none_failed, any_succeeded, any_failed, all_done and always", j.When))
+		c.refuse(true, j.Name, "when", 
+			"when is %q, not one of all_succeeded, none_failed, any_succeeded, any_failed, all_done and always", j.When)
 	}
 	c.checkValues(j.Name, "with", j.With)
 	c.checkOptions(j)
@@ -178,7 +201,7 @@ func (c *checker) checkCommand(job string, run *Command) {
 	c.refuse(run.SnoozeExitCode != 0 && run.SnoozeExitCode == run.SkipExitCode, job, "snooze", "snooze and skip_exit_code have the same exit code")
 	for name, value := range run.Env {
 		if name == "" || strings.ContainsAny(name, "=\x00") || strings.Contains(value, "\x00") {
-			c.refuse(true, job, "env", fmt.Sprintf("%q cannot be an environment variable: a name has no =, and neither it nor a value has NUL", name))
+			c.refuse(true, job, "env", "%q cannot be an environment variable: a name has no =, and neither it nor a value has NUL", name)
 		}
 	}
 }

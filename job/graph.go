@@ -29,7 +29,7 @@ func Compile(w *Workflow) (*Graph, error) {
 	var c checker
 	c.checkWorkflow(w)
 	if len(w.Jobs) > MaxJobs {
-		return nil, c.problems
+		return nil, c.err()
 	}
 	g := &Graph{Workflow: *w, index: make(map[string]int, len(w.Jobs))}
 	g.Jobs = slices.Clone(w.Jobs)
@@ -37,14 +37,14 @@ func Compile(w *Workflow) (*Graph, error) {
 		j := &g.Jobs[i]
 		c.checkJob(j)
 		if _, repeated := g.index[j.Name]; repeated {
-			c.add(Problem{Job: j.Name, Message: fmt.Sprintf("there are two jobs named %q", j.Name)})
+			c.add(Problem{Job: j.Name}, "there are two jobs named %q", j.Name)
 		}
 		g.index[j.Name] = i
 	}
 	g.link(&c)
 	g.sort(&c)
-	if len(c.problems) > 0 {
-		return nil, c.problems
+	if err := c.err(); err != nil {
+		return nil, err
 	}
 	return g, nil
 }
@@ -58,8 +58,7 @@ func (g *Graph) link(c *checker) {
 			up, exists := g.index[name]
 			switch down := g.Down[up]; {
 			case !exists:
-				c.add(Problem{Job: j.Name, Key: key, Unknown: name,
-					Message: fmt.Sprintf("job %q needs %q, which does not exist", j.Name, name)})
+				c.add(Problem{Job: j.Name, Key: key, Unknown: name}, "job %q needs %q, which does not exist", j.Name, name)
 			case len(down) == 0 || down[len(down)-1] != i:
 				g.Up[i], g.Down[up], needs = append(g.Up[i], up), append(down, i), append(needs, name)
 			}
@@ -107,7 +106,7 @@ func (g *Graph) reportCycles(c *checker, waiting []int) {
 			at = g.Up[at][slices.IndexFunc(g.Up[at], func(up int) bool { return waiting[up] > 0 })]
 		}
 		if first := slices.Index(path, at); first >= 0 {
-			c.add(Problem{Job: g.Jobs[at].Name, Key: "needs", Message: "cycle: " + g.describeCycle(path[first:])})
+			c.add(Problem{Job: g.Jobs[at].Name, Key: "needs"}, "cycle: %s", g.describeCycle(path[first:]))
 		}
 	}
 }

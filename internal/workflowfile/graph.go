@@ -8,44 +8,21 @@ import (
 	"strings"
 
 	"github.com/workflowd/workflowd/internal/suggest"
-	"github.com/workflowd/workflowd/internal/yamlfile"
 	"github.com/workflowd/workflowd/job"
 )
 
 // checkGraph makes the checks that a workflow built in Go gets, and finds the
 // line of each problem.
 func (r *reader) checkGraph() {
-	dropped := r.dropExcessUnknownNeeds()
 	_, err := job.Compile(r.Workflow)
 	problems, _ := errors.AsType[job.Problems](err)
 	r.addProblems(problems)
-	r.report.AddUnlisted(dropped)
 	if r.env.Config != nil {
 		r.addProblems(r.env.Config.Admit(r.Workflow))
 	}
 	if r.env.JobTypes != nil {
 		r.checkJobTypes()
 	}
-}
-
-// dropExcessUnknownNeeds leaves as many needs of missing jobs as can be listed,
-// and counts the rest. Compile would spell out each, and two bytes make one.
-func (r *reader) dropExcessUnknownNeeds() (dropped int) {
-	exists := make(nameSet, len(r.Workflow.Jobs))
-	for i := range r.Workflow.Jobs {
-		exists[r.Workflow.Jobs[i].Name] = true
-	}
-	unknown := 0
-	for i := range r.Workflow.Jobs {
-		j := &r.Workflow.Jobs[i]
-		j.Needs = slices.DeleteFunc(j.Needs, func(name string) bool {
-			if !exists[name] {
-				unknown++
-			}
-			return !exists[name] && unknown > yamlfile.MaxListed
-		})
-	}
-	return max(unknown-yamlfile.MaxListed, 0)
 }
 
 func (r *reader) checkJobTypes() {
@@ -63,7 +40,9 @@ func (r *reader) checkJobTypes() {
 func (r *reader) addProblems(problems job.Problems) {
 	for _, p := range problems {
 		unread := r.misread && (p.Key == "jobs" || p.Key == "name" && r.Workflow.Name == "")
-		if !unread {
+		if p.Omitted > 0 {
+			r.report.AddUnlisted(p.Omitted)
+		} else if !unread {
 			r.report.AddLazily(func() (int, string) { return r.lineOf(p), p.Message + r.hint(p) })
 		}
 	}
