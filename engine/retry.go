@@ -57,9 +57,6 @@ func (st *state) reopen(row *store.Run, from string, owner store.Ref) error {
 	}
 	results := st.tx.Results([]int64{row.ID})
 	reruns := chooseReruns(g, results, from)
-	if !slices.ContainsFunc(reruns, func(r rerun) bool { return r != keep }) {
-		return refuse(ErrConflict, "no job of run %d failed or was cancelled; name a job to run again from", row.ID)
-	}
 	p, err := st.planForRetry(row, g, reruns)
 	if err != nil {
 		return err
@@ -69,7 +66,9 @@ func (st *state) reopen(row *store.Run, from string, owner store.Ref) error {
 	row.OwnerID = owner
 	st.resetJobs(row, g, results, reruns)
 	row.Status, row.Definition, row.FinishedAt, row.Error = job.Running, p.hash, 0, ""
-	row.JobsFailed, row.Halt, row.Cancels, row.Recursions, row.Opening = 0, "", 0, 0, st.hasRunListeners(row.Workflow)
+	row.JobsFailed, row.Halt, row.Cancels, row.Recursions = 0, "", 0, 0
+	// A cancel that came too late to stop anything leaves no job to run.
+	row.Opening = row.JobsEnded < row.Jobs && st.hasRunListeners(row.Workflow)
 	st.markStarted(row, p.graph)
 	st.load(row)
 	return nil

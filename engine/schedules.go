@@ -133,7 +133,8 @@ func (st *state) replaceSchedules(workflow string, specs []job.Schedule) {
 		st.tx.Fail(err)
 		row := &store.Schedule{Workflow: workflow, ID: scheduleID(spec), Paused: paused, CreatedAt: st.now, HandledUntil: st.now}
 		if i := slices.IndexFunc(old, func(s *schedule) bool { return s.ID == row.ID }); i >= 0 {
-			row, old = old[i].Schedule, slices.Delete(old, i, i+1)
+			row = old[i].Schedule
+			old = slices.Delete(old, i, i+1)
 		} else if slices.ContainsFunc(specs[:position], func(other job.Schedule) bool { return scheduleID(other) == row.ID }) {
 			continue // It has the same slots as an earlier one, which will take them.
 		}

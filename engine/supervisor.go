@@ -31,16 +31,15 @@ func (st *state) supervise() {
 	ids := st.toRead
 	st.toRead = nil
 	for _, tally := range st.tx.ReadUnread(ids) {
-		r := st.runs[tally.RunID]
-		if r == nil || tally.Ended == 0 {
-			continue
-		}
-		r.JobsEnded += tally.Ended
-		r.JobsFailed += tally.Failed
-		if r.JobsEnded == r.Jobs {
-			st.endRun(r)
-		} else {
+		if r := st.runs[tally.RunID]; r != nil && tally.Ended > 0 {
+			r.JobsEnded += tally.Ended
+			r.JobsFailed += tally.Failed
 			st.save(r.Run)
+		}
+	}
+	for _, id := range ids {
+		if r := st.runs[id]; r != nil && r.JobsEnded == r.Jobs && !r.Status.Ended() {
+			st.endRun(r)
 		}
 	}
 }

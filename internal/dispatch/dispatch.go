@@ -75,6 +75,8 @@ type tenant[T any] struct {
 
 func (t *tenant[T]) weight() int { return cmp.Or(t.limits.Weight, 1) }
 
+func (t *tenant[T]) full() bool { return t.limits.Slots > 0 && t.running >= t.limits.Slots }
+
 func (t *tenant[T]) Before(other *tenant[T]) bool {
 	return cmp.Or(cmp.Compare(t.running*other.weight(), other.running*t.weight()), cmp.Compare(t.turn, other.turn)) < 0
 }
@@ -186,6 +188,9 @@ func (q *Queue[T]) count(needs Needs, local bool, change int) {
 	t := q.tenant(needs.Tenant)
 	t.running += change
 	q.placeTenant(t)
+	if l := q.memory.reservedFor; l != nil && l.tenant == t && t.full() {
+		q.unreserve(l)
+	}
 	if needs.Pool != "" {
 		q.countAt(&q.pool(needs.Pool).gate, int64(change))
 	}
@@ -217,7 +222,7 @@ func (q *Queue[T]) placeLine(l *line[T]) {
 }
 
 func (q *Queue[T]) placeTenant(t *tenant[T]) {
-	if t.lines.Len() == 0 || t.limits.Slots > 0 && t.running >= t.limits.Slots {
+	if t.lines.Len() == 0 || t.full() {
 		q.open.Remove(t)
 		return
 	}

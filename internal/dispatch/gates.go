@@ -67,6 +67,9 @@ func (q *Queue[T]) closedGate(l *line[T], now time.Time) *gate[T] {
 	if budget == 0 || need == 0 {
 		return nil
 	}
+	if other := q.memory.reservedFor; other != nil && other.tenant == l.tenant && l.Before(other) && need <= budget {
+		q.unreserve(other)
+	}
 	if other := q.memory.reservedFor; other != nil && other != l {
 		need += other.needs.Memory
 	} else if q.memory.held+need > budget && need <= budget {
