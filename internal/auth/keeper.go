@@ -1,0 +1,122 @@
+package auth
+
+import (
+	"context"
+	"crypto/sha256"
+	"crypto/subtle"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/workflowd/workflowd/engine"
+)
+
+// ErrRefused is a token or session that is unknown, revoked or expired.
+var ErrRefused = errors.New("the token is wrong or has been revoked")
+
+const (
+	adminName = "admin"
+	// freshFor is how long the table of tokens is trusted, and so how long another
+	// node's revocation takes to be noticed. It also bounds the queries that
+	// strangers can cause.
+	freshFor    = 500 * time.Millisecond
+	readTimeout = time.Second
+)
+
+// Keeper checks, makes and revokes tokens. It is safe for concurrent use.
+type Keeper struct {
+	scheduler *engine.Scheduler
+	admin     Identity
+	now       func() time.Time
+	sessions  sessions
+
+	mu sync.Mutex
+	// live has the tokens that are not revoked, by hash. It is nil until the first read.
+	live    map[string]Identity
+	readAt  time.Time
+	readErr error
+}
+
+// NewKeeper returns the keeper of a scheduler's tokens. An empty admin token matches nothing.
+func NewKeeper(scheduler *engine.Scheduler, adminToken string) *Keeper {
+	k := &Keeper{scheduler: scheduler, now: time.Now, admin: Identity{Name: adminName, Role: Admin, hash: hashOf(adminToken)}}
+	k.sessions.init(adminToken)
+	return k
+}
+
+// hashOf needs no salt or stretching, because every stored token is random.
+func hashOf(secret string) string {
+	sum := sha256.Sum256([]byte(secret))
+	return hex.EncodeToString(sum[:])
+}
+
+// Check returns the holder of a token, or [ErrRefused], or [engine.ErrUnavailable]
+// if the tokens have never been readable.
+func (k *Keeper) Check(ctx context.Context, secret string) (Identity, error) {
+	if secret == "" {
+		return Identity{}, ErrRefused
+	}
+	return k.holder(ctx, hashOf(secret))
+}
+
+func (k *Keeper) holder(ctx context.Context, hash string) (Identity, error) {
+	if subtle.ConstantTimeCompare([]byte(hash), []byte(k.admin.hash)) == 1 {
+		return k.admin, nil
+	}
+	return k.find(ctx, func(live map[string]Identity) Identity { return live[hash] })
+}
+
+// find picks from the live tokens. While the database fails, those last read
+// stand, so that metrics can be scraped just when they are wanted most.
+func (k *Keeper) find(ctx context.Context, pick func(live map[string]Identity) Identity) (Identity, error) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if k.now().Sub(k.readAt) >= freshFor {
+		k.readErr = k.read(ctx)
+		k.readAt = k.now()
+	}
+	if k.live == nil {
+		return Identity{}, fmt.Errorf("%w: %w", engine.ErrUnavailable, k.readErr)
+	}
+	if id := pick(k.live); id.Name != "" {
+		return id, nil
+	}
+	return Identity{}, ErrRefused
+}
+
+func (k *Keeper) read(ctx context.Context) error {
+	// Other callers share the answer, so this one's leaving must not spoil it.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), readTimeout)
+	defer cancel()
+	rows, err := k.scheduler.Reader().Tokens(ctx)
+	if err != nil {
+		return err
+	}
+	k.live = make(map[string]Identity, len(rows))
+	for _, row := range rows {
+		if row.RevokedAt == 0 {
+			k.live[row.Hash] = Identity{Name: row.Name, Role: Role(row.Role), Tenant: string(row.Tenant), hash: row.Hash}
+		}
+	}
+	return nil
+}
+
+// changed makes this node's own change count at once, even if the next read fails.
+func (k *Keeper) changed(revokedHash string) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	delete(k.live, revokedHash)
+	k.readAt = time.Time{}
+}
+
+// Recheck returns an error if an identity's token has been revoked or its
+// session has ended. Whatever stays open calls it before each thing that it sends.
+func (k *Keeper) Recheck(ctx context.Context, id Identity) error {
+	if id.session != "" && !k.sessions.stands(id, k.now()) {
+		return ErrRefused
+	}
+	_, err := k.holder(ctx, id.hash)
+	return err
+}
