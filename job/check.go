@@ -163,7 +163,7 @@ func (c *checker) checkJob(j *Job) {
 	case NoneFailed, AnySucceeded, AnyFailed:
 		c.refuse(len(j.Needs) == 0 && j.ForEach == "", j.Name, "when", "it has no needs, so its when rule could never hold")
 	default:
-		c.refuse(true, j.Name, "when", 
+		c.refuse(true, j.Name, "when",
 			"when is %q, not one of all_succeeded, none_failed, any_succeeded, any_failed, all_done and always", j.When)
 	}
 	c.checkValues(j.Name, "with", j.With)
