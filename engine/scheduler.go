@@ -41,6 +41,7 @@ type Scheduler struct {
 	observers observers
 	health    health
 	loop      commitLoop
+	deadlines deadlineWatch
 
 	// life ends when the scheduler stops, and with it the goroutines of background.
 	life       context.Context
@@ -106,6 +107,8 @@ func (s *Scheduler) startChores() error {
 	if s.store.Shared() {
 		err = errors.Join(err, s.clock.every(s.options.Lease/10, s.heartbeat))
 	}
+	err = errors.Join(err, s.clock.every(s.options.Tick, (&retainer{Scheduler: s}).retain))
+	err = errors.Join(err, s.clock.every(s.options.Tick, s.watchDeadlines))
 	return errors.Join(err, s.clock.every(s.options.Tick, s.deliverAlerts))
 }
 

@@ -152,5 +152,5 @@ func arrayLength(array []byte) (length int) {
 
 // stops reports whether job i is being cancelled with its run.
 func (r *runState) stops(i int) bool {
-	return r.Halt != "" && (r.graph.Jobs[i].When != job.Always || r.Cancels > 1 || r.Halt == store.HaltRefused)
+	return r.Halt != "" && (r.graph.Jobs[i].When != job.Always || r.Cancels > 1)
 }
