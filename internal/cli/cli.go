@@ -50,9 +50,11 @@ operation failed; 2 for bad usage or bad input, with nothing started.`,
 			root.AddCommand(cmd)
 		}
 	}
-	group("Run workflows:", runCommand(register))
+	group("Run workflows:", runCommand(register), serveCommand(register), startCommand())
+	group("Watch and steer runs:", statusCommand(), logsCommand(), cancelCommand(), retryCommand(), signalCommand())
+	group("Watch and steer schedules:", workflowsCommand(), schedulesCommand(), pauseCommand(), resumeCommand(), backfillCommand())
 	group("Write workflows:", validateCommand(register), graphCommand(register), nextCommand(), pluginCommand())
-	group("Look after the daemon:", backupCommand(), copyCommand())
+	group("Look after the daemon:", nodesCommand(), tokenCommand(), backupCommand(), copyCommand())
 	root.AddCommand(versionCommand())
 	root.InitDefaultCompletionCmd()
 	markFailures(root)

@@ -30,7 +30,7 @@ nothing, and leaves FILE as it is.`,
 			if err != nil {
 				return err
 			}
-			return out.print(counts, func(w io.Writer) {
+			return out.print(map[string][]store.TableCount{"tables": counts}, func(w io.Writer) {
 				rows := table{{"TABLE", "ROWS COPIED"}}
 				for _, count := range counts {
 					rows.add(count.Table, humanize.Comma(count.Rows))

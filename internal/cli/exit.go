@@ -4,12 +4,16 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net/http"
+	"slices"
 	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
 
 	"github.com/workflowd/workflowd/engine"
+	"github.com/workflowd/workflowd/internal/client"
+	"github.com/workflowd/workflowd/internal/inspect"
 	"github.com/workflowd/workflowd/internal/suggest"
 	"github.com/workflowd/workflowd/internal/text"
 )
@@ -51,7 +55,7 @@ func markFailures(cmd *cobra.Command) {
 	}
 	work := cmd.RunE
 	if work == nil {
-		cmd.Args, cmd.RunE = cobra.ArbitraryArgs, refuseGroup
+		cmd.Args, cmd.RunE, cmd.FParseErrWhitelist.UnknownFlags = cobra.ArbitraryArgs, refuseGroup, true
 		return
 	}
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -59,11 +63,19 @@ func markFailures(cmd *cobra.Command) {
 		if _, marked := errors.AsType[*exitError](err); marked || err == nil {
 			return err
 		}
-		if errors.Is(err, engine.ErrInvalid) || errors.Is(err, engine.ErrNotFound) {
+		if isBadInput(err) {
 			return badInput(err)
 		}
 		return &exitError{exitFailed, err}
 	}
+}
+
+// isBadInput reports whether a request was refused for what it said, by the
+// scheduler here, by a reader of the database or by a daemon.
+func isBadInput(err error) bool {
+	kinds := []error{engine.ErrInvalid, engine.ErrNotFound, inspect.ErrInvalid, inspect.ErrNotFound}
+	statuses := []int{http.StatusBadRequest, http.StatusNotFound, http.StatusRequestEntityTooLarge, http.StatusUnprocessableEntity}
+	return slices.ContainsFunc(kinds, func(kind error) bool { return errors.Is(err, kind) }) || slices.Contains(statuses, client.StatusOf(err))
 }
 
 func refuseGroup(cmd *cobra.Command, args []string) error {

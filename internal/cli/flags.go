@@ -69,20 +69,20 @@ func (d *duration) Set(value string) error {
 	return err
 }
 
-// startFlags say which run to start.
-type startFlags struct {
+// runChoice is the flags that say which run to start.
+type runChoice struct {
 	params []string
 	key    string
 }
 
-func (f *startFlags) addFlags(cmd *cobra.Command) {
+func (f *runChoice) addFlags(cmd *cobra.Command) {
 	cmd.Flags().StringArrayVarP(&f.params, "param", "p", nil, "give a param, as `NAME=VALUE` (repeatable)")
 	cmd.Flags().StringVar(&f.key, "key", "", "start at most one run of the workflow with this `KEY`")
 }
 
 // options passes each param as a string. The workflow converts those whose
 // defaults are of another kind.
-func (f *startFlags) options() (engine.StartOptions, error) {
+func (f *runChoice) options() (engine.StartOptions, error) {
 	options := engine.StartOptions{Key: f.key, Params: job.Values{}}
 	for _, param := range f.params {
 		name, value, found := strings.Cut(param, "=")

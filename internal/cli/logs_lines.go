@@ -24,6 +24,8 @@ type logLines struct {
 	// bare names a job whose log is written as it is, with no names before its lines.
 	bare   string
 	escape bool
+	// oneAttempt is true if there are no attempts to tell apart.
+	oneAttempt bool
 	// unended has the start of a line whose end is yet to come. Jobs that run
 	// together would otherwise break into each other's lines.
 	unended map[attemptName]string
@@ -60,7 +62,7 @@ func (l *logLines) add(piece inspect.LogPiece) error {
 }
 
 func (l *logLines) addBare(from attemptName, piece string) error {
-	if from != l.last && from.attempt > 1 {
+	if from != l.last && from.attempt > 1 && !l.oneAttempt {
 		if piece = fmt.Sprintf("--- attempt %d ---\n%s", from.attempt, piece); l.open {
 			piece = "\n" + piece
 		}

@@ -1,10 +1,9 @@
 package cli
 
 import (
-	"bufio"
 	"errors"
 	"fmt"
-	"os"
+	"io"
 	"slices"
 	"strings"
 	"time"
@@ -73,7 +72,7 @@ func (f *nextFlags) run(args []string) error {
 	}
 	from := time.Now().Truncate(time.Second)
 	if f.from != "" {
-		if from, err = timeInZones("--from", string(f.from), zonesOf(timetables), parse.Time); err != nil {
+		if from, err = readFrom(string(f.from), timetables); err != nil {
 			return err
 		}
 	}
@@ -129,14 +128,11 @@ func (f *nextFlags) timetable(s job.Schedule, c *config.Config) (*timetable.Time
 }
 
 func (f *nextFlags) print(fires []time.Time) error {
-	if f.output.json {
-		return writeJSON(os.Stdout, fires, "  ")
-	}
-	w := bufio.NewWriter(os.Stdout)
-	for _, fire := range fires {
-		fmt.Fprintln(w, fire.Format(time.RFC3339Nano))
-	}
-	return w.Flush()
+	return f.output.print(map[string][]time.Time{"times": fires}, func(w io.Writer) {
+		for _, fire := range fires {
+			fmt.Fprintln(w, fire.Format(time.RFC3339Nano))
+		}
+	})
 }
 
 // firesAfter merges the timetables' first fires. A time that several share is one fire.
@@ -156,28 +152,19 @@ func firesAfter(timetables []*timetable.Timetable, from time.Time, count int) []
 	return fires
 }
 
-func zonesOf(timetables []*timetable.Timetable) []*time.Location {
-	zones := make([]*time.Location, len(timetables))
-	for i, t := range timetables {
-		zones[i] = t.Location()
-	}
-	return zones
-}
-
-// timeInZones reads a flag's time in the zone of a workflow's schedules, and
-// refuses one on which their zones disagree.
-func timeInZones(flag, value string, zones []*time.Location, read func(string, *time.Location) (time.Time, error)) (time.Time, error) {
+// readFrom reads --from in the schedules' zone, and refuses a time on which their zones disagree.
+func readFrom(value string, timetables []*timetable.Timetable) (time.Time, error) {
 	var first time.Time
-	for i, zone := range zones {
-		at, err := read(value, zone)
+	for i, t := range timetables {
+		at, err := parse.Time(value, t.Location())
 		switch {
 		case err != nil:
-			return at, badInputf("%s: %w", flag, err)
+			return at, badInputf("--from: %w", err)
 		case i == 0:
 			first = at
 		case !at.Equal(first):
-			return at, badInputf("%s %q is ambiguous, since the schedules are in both %s and %s; give an offset, as in %s",
-				flag, value, zones[0], zone, first.Format(time.RFC3339))
+			return at, badInputf("--from %q is ambiguous, since the schedules are in both %s and %s; give an offset, as in %s",
+				value, timetables[0].Location(), t.Location(), first.Format(time.RFC3339))
 		}
 	}
 	return first, nil

@@ -69,11 +69,8 @@ func (n *node) open(ctx context.Context, options engine.Options) (r *running, er
 
 // start begins to run jobs and to answer requests. Files may be nil.
 func (r *running) start(files *reload.Files) error {
-	err := r.server.prepare(r.Scheduler, r.log, files)
-	if err == nil {
-		err = r.Start()
-	}
-	if err != nil {
+	r.server.prepare(r.Scheduler, r.log, files)
+	if err := r.Start(); err != nil {
 		r.interrupt()
 		return errors.Join(err, r.stopErr)
 	}

@@ -81,12 +81,14 @@ func (t table) write(w io.Writer) {
 	}
 }
 
+const clockLayout = "2006-01-02 15:04:05 MST"
+
 // clock shows a time in the user's zone, or nothing for the zero time.
 func clock(t time.Time) string {
 	if t.IsZero() {
 		return ""
 	}
-	return t.Local().Format("2006-01-02 15:04:05 MST")
+	return t.Local().Format(clockLayout)
 }
 
 func isTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }

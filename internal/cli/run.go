@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"os"
 	"os/user"
 	"slices"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/workflowd/workflowd/config"
 	"github.com/workflowd/workflowd/engine"
+	"github.com/workflowd/workflowd/internal/client"
 	"github.com/workflowd/workflowd/internal/workflowfile"
 	"github.com/workflowd/workflowd/job"
 	"github.com/workflowd/workflowd/registry"
@@ -19,7 +21,7 @@ import (
 
 type runFlags struct {
 	node
-	start       startFlags
+	start       runChoice
 	retry, from nonEmpty
 	quiet, logs bool
 	output      output
@@ -159,7 +161,7 @@ func (f *runFlags) family(r *registry.Registry, root string) ([]string, error) {
 func (f *runFlags) checkJob(r *registry.Registry, j *job.Job) error {
 	switch {
 	case j.Signal != "" && f.address == "":
-		return fmt.Errorf("waits for the signal %q, which nobody could send; add --listen %s, or use \"workflowd serve\"", j.Signal, defaultAddress)
+		return fmt.Errorf("waits for the signal %q, which nobody could send; add --listen %s, or use \"workflowd serve\"", j.Signal, client.DefaultAddress)
 	case j.Uses != "" && r.Job(j.Uses) == nil:
 		return fmt.Errorf("uses %q, which no loaded plugin registers", j.Uses)
 	case j.Workflow != "" && r.Workflow(j.Workflow) == nil:
@@ -195,7 +197,7 @@ func (f *runFlags) begin(ctx context.Context, s *engine.Scheduler, asked request
 
 // keyRefused makes bad input of a start's one conflict: a key that had other params.
 func keyRefused(err error) error {
-	if errors.Is(err, engine.ErrConflict) {
+	if errors.Is(err, engine.ErrConflict) || client.StatusOf(err) == http.StatusConflict {
 		return badInput(err)
 	}
 	return err

@@ -9,6 +9,7 @@ import (
 	"os"
 	"sync"
 	"syscall"
+	"time"
 
 	"golang.org/x/term"
 
@@ -71,6 +72,7 @@ func (f *runFlags) watch(ctx context.Context, s *running, run job.Run, display *
 	logs, stopLogs := context.WithCancel(ctx)
 	defer stopLogs()
 	ended := make(chan struct{})
+	var final job.Run
 	go func() {
 		defer close(ended)
 		var following sync.WaitGroup
@@ -78,12 +80,19 @@ func (f *runFlags) watch(ctx context.Context, s *running, run job.Run, display *
 		if f.logs {
 			following.Go(func() { showLogs(logs, reports, id, display) })
 		}
-		if final, err := s.Wait(ctx, id); err == nil {
-			run = final
-		}
+		final, _ = s.Wait(ctx, id) // It fails when the scheduler is stopped first.
 	}()
-	obeySignals(ctx, s, id, display, signals, ended, stopLogs)
-	<-ended
+	obeySignals(ctx, s, id, display, signals, ended, func() {
+		stopLogs()
+		soon, cancel := context.WithTimeout(ctx, time.Second)
+		defer cancel()
+		if latest, err := s.GetRun(soon, id); err == nil {
+			run = latest
+		}
+	})
+	if <-ended; final.Status.Ended() {
+		return final
+	}
 	return run
 }
 
@@ -92,7 +101,8 @@ var cancelNotices = []string{
 	"Stopping the clean-up jobs. Press Ctrl-C again to leave at once.",
 }
 
-// obeySignals returns when the run has ended, or when it has stopped the scheduler.
+// obeySignals returns when the run has ended, or when it has called stopping and
+// then stopped the scheduler.
 func obeySignals(ctx context.Context, s *running, id int64, display io.Writer, signals <-chan os.Signal, ended <-chan struct{}, stopping func()) {
 	for cancels := 0; ; cancels++ {
 		select {

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/workflowd/workflowd/engine"
+	"github.com/workflowd/workflowd/internal/client"
 	"github.com/workflowd/workflowd/internal/progress"
 	"github.com/workflowd/workflowd/internal/reload"
 )
@@ -27,7 +28,7 @@ type serveFlags struct {
 
 func serveCommand(register linked) *cobra.Command {
 	f := serveFlags{node: newNode(register)}
-	f.address = defaultAddress
+	f.address = client.DefaultAddress
 	cmd := &cobra.Command{
 		Use:   "serve",
 		Short: "Run the daemon, with its schedules, API and UI",

@@ -7,19 +7,17 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
-	"net/http"
 	"os"
 	"strings"
 	"sync/atomic"
 	"syscall"
-	"time"
 
 	"github.com/workflowd/workflowd/engine"
+	"github.com/workflowd/workflowd/internal/api"
 	"github.com/workflowd/workflowd/internal/auth"
+	"github.com/workflowd/workflowd/internal/client"
 	"github.com/workflowd/workflowd/internal/reload"
 )
-
-const defaultAddress = "127.0.0.1:8420"
 
 // listening is the flags that say where and how to serve.
 type listening struct{ address, certificate, privateKey nonEmpty }
@@ -32,7 +30,7 @@ type server struct {
 	// tokenFile holds token, unless that came from the environment.
 	token, tokenFile string
 	keyPair          atomic.Pointer[tls.Certificate]
-	http             *http.Server
+	api              *api.Server
 	// failed gets the error, if it stops serving by itself.
 	failed chan error
 }
@@ -42,7 +40,7 @@ func (l listening) bind() (s *server, err error) {
 	s = &server{listening: l, token: strings.TrimSpace(os.Getenv(tokenVariable)), failed: make(chan error, 1)}
 	address, err := net.ResolveTCPAddr("tcp", string(l.address))
 	if err != nil {
-		return nil, badInputf("--listen takes a host and a port, as in %s: %w", defaultAddress, err)
+		return nil, badInputf("--listen takes a host and a port, as in %s: %w", client.DefaultAddress, err)
 	}
 	if err := s.loadCertificate(); err != nil {
 		return nil, badInput(err)
@@ -83,40 +81,47 @@ func (s *server) exposed() bool {
 }
 
 // prepare comes before the scheduler's start, so that the metrics miss nothing.
-func (s *server) prepare(scheduler *engine.Scheduler, log *slog.Logger, files *reload.Files) error {
+func (s *server) prepare(scheduler *engine.Scheduler, log *slog.Logger, files *reload.Files) {
 	if s == nil {
-		return nil
+		return
 	}
-	return errors.ErrUnsupported
+	options := api.Options{Scheduler: scheduler, Token: s.token, Logger: log, Version: currentBuild().Version}
+	if files != nil {
+		options.FailedFiles = func() (failed []api.FailedFile) {
+			for _, failure := range files.Failures() {
+				failed = append(failed, api.FailedFile{Path: failure.Path, Error: failure.Err.Error()})
+			}
+			return failed
+		}
+	}
+	s.api = api.New(options)
 }
 
 func (s *server) serve() {
 	if s == nil {
 		return
 	}
-	go func() {
-		if s.certificate == "" {
-			s.failed <- s.http.Serve(s.listener)
-			return
-		}
-		s.http.TLSConfig = &tls.Config{GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return s.keyPair.Load(), nil }}
-		s.failed <- s.http.ServeTLS(s.listener, "", "")
-	}()
+	listener := s.listener
+	if s.certificate != "" {
+		listener = tls.NewListener(listener, &tls.Config{
+			NextProtos:     []string{"h2", "http/1.1"},
+			GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return s.keyPair.Load(), nil },
+		})
+	}
+	go func() { s.failed <- s.api.Serve(listener, "", "") }()
 }
 
-// close gives the last answers a moment to leave. Its errors would change nothing.
+// close drops its errors, which would change nothing for a process that is about to exit.
 func (s *server) close() {
 	if s == nil {
 		return
 	}
-	if s.http != nil {
-		ctx, cancel := context.WithTimeout(context.Background(), time.Second)
-		defer cancel()
-		_, _ = s.http.Shutdown(ctx), s.http.Close()
-	}
 	// No later daemon is likely to have the port that this one happened to get.
 	if s.tokenFile != "" && strings.HasSuffix(string(s.address), ":0") {
 		_ = os.Remove(s.tokenFile)
+	}
+	if s.api != nil {
+		_ = s.api.Shutdown(context.Background())
 	}
 	_ = s.listener.Close()
 }

@@ -73,7 +73,7 @@ func (f *validateFlags) run(ctx context.Context, paths []string) error {
 			}
 		}
 	}
-	err = f.output.print(v.verdicts, func(w io.Writer) {
+	err = f.output.print(map[string][]verdict{"files": v.verdicts}, func(w io.Writer) {
 		for _, verdict := range v.verdicts {
 			if verdict.Valid {
 				say(w, "%s: ok: workflow %q has %s", verdict.File, verdict.Workflow, count(verdict.Jobs, "job"))

@@ -1,0 +1,33 @@
+package cli
+
+import (
+	"context"
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"github.com/workflowd/workflowd/internal/client"
+)
+
+func cancelCommand() *cobra.Command {
+	var r remote
+	cmd := &cobra.Command{
+		Use:   "cancel RUN",
+		Short: "Cancel a run and its children",
+		Long: `Cancel a run and its children. It ends once its running jobs have stopped and
+its "when: always" jobs have run. Cancelling it again stops those too.`,
+	}
+	return r.steer(cmd, func(ctx context.Context, c *client.Client, id int64, _ []string) error {
+		run, err := c.Cancel(ctx, id)
+		if err != nil {
+			return err
+		}
+		return r.output.print(run, func(w io.Writer) {
+			if run.Status.Ended() {
+				say(w, "%s", describeOutcome(run))
+			} else {
+				say(w, "Run %d of %s is being cancelled.", run.ID, run.Workflow)
+			}
+		})
+	})
+}

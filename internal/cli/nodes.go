@@ -1,0 +1,37 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"strconv"
+
+	"github.com/dustin/go-humanize"
+	"github.com/spf13/cobra"
+
+	"github.com/workflowd/workflowd/internal/inspect"
+)
+
+func nodesCommand() *cobra.Command {
+	var s source
+	cmd := &cobra.Command{Use: "nodes", Short: "List the processes that run jobs"}
+	return s.read(cmd, func(ctx context.Context, r reports, _ []string) error {
+		list, err := r.Nodes(ctx)
+		if err != nil {
+			return err
+		}
+		return s.output.print(list, func(w io.Writer) { describeNodes(w, list.Nodes) })
+	})
+}
+
+func describeNodes(w io.Writer, nodes []inspect.NodeState) {
+	rows := table{{"NODE", "HOST", "PID", "STATE", "WORKERS", "MEMORY", "STARTED", "JOB TYPES"}}
+	for _, n := range nodes {
+		if n.OneRun {
+			n.State += " (one run)"
+		}
+		rows.add(strconv.FormatInt(n.ID, 10), n.Host, strconv.Itoa(n.PID), n.State, fmt.Sprintf("%d/%d", n.Running, n.Workers),
+			humanize.IBytes(uint64(n.MemoryUsed))+"/"+humanize.IBytes(uint64(n.Memory)), clock(n.StartedAt), abridge(n.JobTypes, 6, ", "))
+	}
+	rows.write(w)
+}

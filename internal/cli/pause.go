@@ -1,0 +1,39 @@
+package cli
+
+import (
+	"context"
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"github.com/workflowd/workflowd/internal/api"
+	"github.com/workflowd/workflowd/internal/client"
+)
+
+func pauseCommand() *cobra.Command {
+	return switchSchedules((*client.Client).Pause, "Paused", &cobra.Command{
+		Use:   "pause NAME",
+		Short: "Pause a workflow's schedules",
+		Long: `Pause a workflow's schedules, until "resume", across restarts too. Runs that have
+started go on, and "start" still works.`,
+	})
+}
+
+func resumeCommand() *cobra.Command {
+	return switchSchedules((*client.Client).Resume, "Resumed", &cobra.Command{
+		Use:   "resume NAME",
+		Short: "Resume a workflow's schedules",
+		Long:  `Resume a workflow's schedules. The slots of the pause are passed over; "backfill" runs them.`,
+	})
+}
+
+func switchSchedules(change func(*client.Client, context.Context, string) (api.Paused, error), done string, cmd *cobra.Command) *cobra.Command {
+	var r remote
+	return r.call(cmd, func(ctx context.Context, c *client.Client, args []string) error {
+		state, err := change(c, ctx, args[0])
+		if err != nil {
+			return err
+		}
+		return r.output.print(state, func(w io.Writer) { say(w, "%s the schedules of %s.", done, state.Workflow) })
+	})
+}

@@ -1,0 +1,34 @@
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"github.com/workflowd/workflowd/internal/client"
+)
+
+func signalCommand() *cobra.Command {
+	var r remote
+	var data nonEmpty
+	cmd := &cobra.Command{
+		Use:     "signal RUN NAME",
+		Short:   "Send a run the signal that a job waits for",
+		Long:    "Send a run the signal that a job waits for. One that comes early is kept.",
+		Example: `  workflowd signal 12 publish --data '{"approved_by": "finance"}'`,
+	}
+	cmd.Flags().Var(&data, "data", "`JSON` that becomes the output of the waiting job")
+	return r.steer(cmd, func(ctx context.Context, c *client.Client, id int64, args []string) error {
+		var value json.RawMessage
+		if err := json.Unmarshal([]byte(data), &value); err != nil && data != "" {
+			return badInputf(`--data is not JSON (%w); put single quotes around it, and double quotes around text, as in '"yes"'`, err)
+		}
+		run, err := c.Signal(ctx, id, args[0], value)
+		if err != nil {
+			return err
+		}
+		return r.output.print(run, func(w io.Writer) { say(w, "Sent %q to run %d of %s.", args[0], run.ID, run.Workflow) })
+	})
+}

@@ -1,0 +1,90 @@
+package cli
+
+import (
+	"context"
+	"io"
+	"net/http"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/workflowd/workflowd/internal/api"
+	"github.com/workflowd/workflowd/internal/client"
+	"github.com/workflowd/workflowd/internal/parse"
+	"github.com/workflowd/workflowd/job"
+)
+
+type startFlags struct {
+	remote
+	start runChoice
+	at    nonEmpty
+	wait  bool
+}
+
+func startCommand() *cobra.Command {
+	var f startFlags
+	cmd := &cobra.Command{
+		Use:   "start NAME",
+		Short: "Start a run on the daemon, and print its id",
+		Long: `Start a run of a workflow that the daemon has loaded, and print its id once the
+start is durable. With a --key that the workflow has seen, print that run's id.`,
+		Example: `  workflowd start nightly --param region=eu --key 2027-01-18 --wait
+  workflowd start report --at "2027-01-18 09:00"`,
+	}
+	f.start.addFlags(cmd)
+	cmd.Flags().Var(&f.at, "at", "hold the run until `TIME`, which without an offset is on this machine's clock")
+	cmd.Flags().BoolVar(&f.wait, "wait", false, waitUsage)
+	return f.call(cmd, f.run)
+}
+
+const waitUsage = "wait for the run to end, and exit with status 1 unless it succeeds"
+
+func (f *startFlags) run(ctx context.Context, c *client.Client, args []string) error {
+	request, err := f.request()
+	if err != nil {
+		return err
+	}
+	started, err := c.Start(ctx, args[0], request)
+	if client.StatusOf(err) == http.StatusNotFound {
+		warnOfFailedFiles(ctx, c)
+	}
+	switch {
+	case err != nil:
+		return keyRefused(err)
+	case started.Existed:
+		remark("The key %q belongs to run %d, so no new run was started.", started.Key, started.ID)
+	case started.ScheduledAt.After(started.CreatedAt):
+		remark("It is held until %s.", clock(started.ScheduledAt))
+	}
+	// As JSON there is one run to print, and with --wait it is the one that has ended.
+	if !f.wait || !f.output.json {
+		if err := f.output.print(started.Run, func(w io.Writer) { say(w, "%d", started.ID) }); err != nil || !f.wait {
+			return err
+		}
+	}
+	run, err := c.Wait(ctx, started.ID)
+	if err != nil {
+		return err
+	}
+	if f.output.json {
+		return printOutcome(&f.output, run.Run)
+	}
+	if remark("%s", describeOutcome(run.Run)); run.Status != job.Succeeded {
+		return errReported
+	}
+	return nil
+}
+
+func (f *startFlags) request() (api.StartRequest, error) {
+	options, err := f.start.options()
+	request := api.StartRequest{Params: options.Params, Key: options.Key}
+	if err != nil || f.at == "" {
+		return request, err
+	}
+	at, err := parse.Time(string(f.at), time.Local)
+	if err != nil {
+		return request, badInputf("--at: %w", err)
+	}
+	request.At = at.Format(time.RFC3339Nano)
+	return request, nil
+}

@@ -1,0 +1,186 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/workflowd/workflowd/internal/inspect"
+	"github.com/workflowd/workflowd/internal/progress"
+	"github.com/workflowd/workflowd/internal/text"
+	"github.com/workflowd/workflowd/job"
+)
+
+func describeRuns(w io.Writer, runs []inspect.RunSummary) {
+	rows := table{{"RUN", "STATUS", "JOBS", "CREATED", "TOOK", "WORKFLOW", "NOTE"}}
+	for i := range runs {
+		run := &runs[i]
+		rows.add(strconv.FormatInt(run.ID, 10), string(run.Status), fmt.Sprintf("%d/%d", run.Progress.Ended, run.Progress.Jobs),
+			clock(run.CreatedAt), took(run.StartedAt, run.Seconds), run.Workflow, noteOnRun(run))
+	}
+	rows.write(w)
+}
+
+func took(began time.Time, seconds float64) string {
+	if began.IsZero() {
+		return "-"
+	}
+	return progress.Seconds(seconds)
+}
+
+func noteOnRun(run *inspect.RunSummary) string {
+	switch {
+	case run.Error != "":
+		return firstLine(run.Error)
+	case run.DeadlineState != "":
+		return "deadline " + strings.ReplaceAll(run.DeadlineState, "_", " ")
+	case run.ParentID != 0:
+		return fmt.Sprintf("child of run %d", run.ParentID)
+	case !run.ScheduledAt.IsZero():
+		return "for " + clock(run.ScheduledAt)
+	}
+	return ""
+}
+
+func describeReport(w io.Writer, r *inspect.Report) {
+	if r.Stopping != "" {
+		say(w, "Run %d of %s: %s, and stopping (%s)", r.ID, r.Workflow, r.Status, r.Stopping)
+	} else {
+		say(w, "Run %d of %s: %s", r.ID, r.Workflow, r.Status)
+	}
+	factsOf(r).write(w)
+	if len(r.Jobs) == 0 {
+		return
+	}
+	fmt.Fprintln(w)
+	rows := table{{"JOB", "STATUS", "ATTEMPTS", "TOOK", "NOTE"}}
+	for i := range r.Jobs {
+		j := &r.Jobs[i]
+		rows.add(j.Name, string(j.Status), strconv.Itoa(j.Attempts), took(j.StartedAt, j.Seconds), noteOnJob(j))
+	}
+	rows.write(w)
+	describeCauses(w, r.Jobs)
+}
+
+func factsOf(r *inspect.Report) table {
+	var facts table
+	add := func(name, value string) {
+		if value != "" {
+			facts.add("  "+name+":", value)
+		}
+	}
+	add("Cause", firstLine(r.Error))
+	if params := string(r.Params); params != "{}" {
+		add("Params", firstLine(strings.Join(strings.Fields(params), " ")))
+	}
+	add("Key", r.Key)
+	add("Tenant", r.Tenant)
+	add("Scheduled", clock(r.ScheduledAt))
+	add("Created", clock(r.CreatedAt)+", by "+r.StartedBy)
+	if !r.FinishedAt.IsZero() {
+		add("Ended", clock(r.FinishedAt)+", after "+progress.Seconds(r.Seconds))
+	}
+	if add("Deadline", clock(r.DeadlineAt)); r.DeadlineState != "" {
+		facts[len(facts)-1][1] += ", " + strings.ReplaceAll(r.DeadlineState, "_", " ")
+	}
+	add("Jobs", describeCounts(r.Counts))
+	add("Items", describeCounts(r.ItemCounts))
+	add("ETA", describeETA(r.ETA))
+	add("Critical path", describePath(r.CriticalPath))
+	return facts
+}
+
+func describeCounts(c inspect.Counts) string {
+	var parts []string
+	add := func(n int, status job.Status) {
+		if n > 0 {
+			parts = append(parts, humanize.Comma(int64(n))+" "+string(status))
+		}
+	}
+	add(c.Succeeded, job.Succeeded)
+	add(c.Failed, job.Failed)
+	add(c.UpstreamFailed, job.UpstreamFailed)
+	add(c.Skipped, job.Skipped)
+	add(c.Cancelled, job.Cancelled)
+	add(c.Running, job.Running)
+	add(c.Waiting, inspect.Waiting)
+	return strings.Join(parts, ", ")
+}
+
+func describeETA(eta *inspect.ETA) string {
+	switch {
+	case eta == nil:
+		return ""
+	case eta.Confidence == inspect.Unknown:
+		return "unknown: " + eta.Note
+	}
+	words := fmt.Sprintf("%s, in %s", clock(eta.At), progress.Seconds(eta.Seconds))
+	if eta.Late {
+		words += ", which is after the deadline"
+	}
+	if eta.Confidence == inspect.Guessed {
+		words += " (a guess: " + eta.Note + ")"
+	}
+	return words
+}
+
+func noteOnJob(j *inspect.JobReport) string {
+	var notes []string
+	if j.Items != nil {
+		notes = append(notes, "items: "+cmp.Or(describeCounts(*j.Items), "none"))
+	}
+	if j.Tolerated {
+		notes = append(notes, "allowed to fail")
+	}
+	if j.Reason != nil {
+		notes = append(notes, j.Reason.Text)
+	} else if j.ChildID != 0 && j.Error == "" {
+		notes = append(notes, fmt.Sprintf("child run %d", j.ChildID))
+	}
+	if j.Error != "" {
+		notes = append(notes, firstLine(j.Error))
+	}
+	return strings.Join(notes, "; ")
+}
+
+// describeCauses gives in full the first few causes that the table had to cut.
+func describeCauses(w io.Writer, jobs []inspect.JobReport) {
+	const limit = 5
+	described := 0
+	for i := range jobs {
+		j := &jobs[i]
+		if cause := strings.TrimSpace(j.Error); j.Status == job.Failed && cause != firstLine(cause) && described < limit {
+			described++
+			fmt.Fprintf(w, "\n%s failed:\n    %s\n", text.Line(j.Name), strings.ReplaceAll(text.ForTerminal(cause), "\n", "\n    "))
+		}
+	}
+}
+
+func describeJob(w io.Writer, j *inspect.JobDetail) {
+	say(w, "Job %s of run %d (%s): %s", j.Name, j.RunID, j.Workflow, j.Status)
+	if note := noteOnJob(&j.JobReport); note != "" {
+		say(w, "  %s", note)
+	}
+	if j.SignalledBy != "" {
+		say(w, "  signalled by %s at %s", j.SignalledBy, clock(j.SignalledAt))
+	}
+	attempts := table{{"ATTEMPT", "STATUS", "STARTED", "TOOK", "CAUSE"}}
+	for _, a := range j.History {
+		attempts.add(strconv.Itoa(a.Attempt), string(a.Status), clock(a.StartedAt), took(a.StartedAt, a.Seconds), firstLine(a.Error))
+	}
+	if len(j.History) > 0 {
+		fmt.Fprintln(w)
+		attempts.write(w)
+	}
+	describeCauses(w, []inspect.JobReport{j.JobReport})
+	if len(j.Output) > 0 {
+		fmt.Fprintf(w, "\nOutput: %s\n", text.ForTerminal(strings.TrimSpace(string(j.Output))))
+	} else if j.OutputSize > 0 {
+		fmt.Fprintf(w, "\nIts output, of %s, is in the results table.\n", humanize.IBytes(uint64(j.OutputSize)))
+	}
+}

@@ -1,0 +1,46 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"strconv"
+
+	"github.com/spf13/cobra"
+
+	"github.com/workflowd/workflowd/internal/inspect"
+)
+
+func workflowsCommand() *cobra.Command {
+	var s source
+	cmd := &cobra.Command{Use: "workflows", Short: "List the workflows that can be started"}
+	return s.read(cmd, func(ctx context.Context, r reports, _ []string) error {
+		filter, list := inspect.WorkflowFilter{Limit: inspect.MaxLimit}, inspect.WorkflowList{Workflows: []inspect.WorkflowSummary{}}
+		for more := true; more; more = filter.After != "" {
+			page, err := r.Workflows(ctx, filter)
+			if err != nil {
+				return err
+			}
+			list.Workflows, filter.After = append(list.Workflows, page.Workflows...), page.NextAfter
+		}
+		defer warnOfFailedFiles(ctx, r)
+		return s.output.print(list, func(w io.Writer) { describeWorkflows(w, list.Workflows) })
+	})
+}
+
+func describeWorkflows(w io.Writer, workflows []inspect.WorkflowSummary) {
+	rows := table{{"WORKFLOW", "JOBS", "LAST RUN", "NEXT FIRE", "DESCRIPTION"}}
+	for _, workflow := range workflows {
+		last, next := "-", "-"
+		if len(workflow.Recent) > 0 {
+			last = fmt.Sprintf("%d %s", workflow.Recent[0].ID, workflow.Recent[0].Status)
+		}
+		if workflow.Paused {
+			next = "paused"
+		} else if !workflow.NextAt.IsZero() {
+			next = clock(workflow.NextAt)
+		}
+		rows.add(workflow.Name, strconv.Itoa(workflow.Jobs), last, next, firstLine(workflow.Description))
+	}
+	rows.write(w)
+}
