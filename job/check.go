@@ -131,7 +131,7 @@ func (c *checker) checkValues(job, key string, values Values) {
 		c.checkName(job, key, name)
 		c.refuse(strings.Contains(name, "="), job, key, "%q in %s cannot have = in its name", name, key)
 		required := job == "" && values[name] == nil
-		c.refuse(!required && !json.Valid(values[name]), job, key, "the value of %q in %s is not JSON", name, key)
+		c.refuse(!required && (!json.Valid(values[name]) || !utf8.Valid(values[name])), job, key, "the value of %q in %s is not JSON", name, key)
 		other, collides := upper[strings.ToUpper(name)]
 		c.refuse(collides, job, key, "%q and %q in %s are the same in upper case, as commands get them", other, name, key)
 		upper[strings.ToUpper(name)] = name

@@ -83,7 +83,7 @@ func Logger(ctx context.Context) *slog.Logger {
 }
 
 // Data decodes the job's data: the run's params, and over them the job's With
-// values. T is usually a struct.
+// values. T is usually a struct. A [time.Duration] field takes text such as "1m30s".
 func Data[T any](ctx context.Context) (T, error) {
 	var data T
 	a, err := FromContext(ctx)
@@ -118,10 +118,11 @@ func Input[T any](ctx context.Context, job string) (input T, err error) {
 	if err != nil {
 		return input, err
 	}
-	return decodeOutput[T](result)
+	return Output[T](result)
 }
 
-func decodeOutput[T any](result Result) (output T, err error) {
+// Output decodes the output of a result. One with no output gives the zero T.
+func Output[T any](result Result) (output T, err error) {
 	if result.Output == nil {
 		return output, nil
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
+	"time"
 )
 
 // None is the data or output of a job that has none.
@@ -52,15 +53,20 @@ func encodeOutput[O any](out O) (json.RawMessage, error) {
 // its embedded [Workflow], and register that.
 type Builder[P any] struct{ *Workflow }
 
-// NewWorkflow starts a workflow. The fields of the struct P declare its params,
-// under their JSON names, with the given defaults. A field is required if it is
-// tagged `param:"required"`. Use [None] for no params.
+// NewWorkflow starts a workflow with the params of [ParamsOf]. Use [None] for no params.
 func NewWorkflow[P any](name string, defaults P) *Builder[P] {
+	return &Builder[P]{&Workflow{Name: name, Params: ParamsOf(defaults)}}
+}
+
+// ParamsOf declares a workflow's params: the fields of the struct P, under their
+// JSON names, with the given defaults. A field is required if it is tagged
+// `param:"required"`.
+func ParamsOf[P any](defaults P) Values {
 	params := Values{}
 	for name, field := range jsonFields(reflect.TypeFor[P]()) {
 		params[name] = defaultOf(reflect.ValueOf(defaults), field)
 	}
-	return &Builder[P]{&Workflow{Name: name, Params: params}}
+	return params
 }
 
 // defaultOf encodes a field's default. One with no JSON form is null, which
@@ -71,6 +77,8 @@ func defaultOf(defaults reflect.Value, field reflect.StructField) json.RawMessag
 	switch {
 	case err != nil || field.Tag.Get("param") == "required":
 		return null
+	case field.Type == durationType:
+		return quote(time.Duration(value.Int()).String())
 	case value.Kind() == reflect.Slice && value.IsNil():
 		value = reflect.MakeSlice(value.Type(), 0, 0)
 	case value.Kind() == reflect.Map && value.IsNil():
@@ -170,7 +178,7 @@ func gather[I any](ctx context.Context, gathered map[string]bool) ([]I, error) {
 		if result.Status != Succeeded {
 			continue
 		}
-		value, err := decodeOutput[I](result)
+		value, err := Output[I](result)
 		if err != nil {
 			return nil, err
 		}

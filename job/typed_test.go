@@ -139,3 +139,20 @@ func TestMarkedErrorsKeepTheirCause(t *testing.T) {
 		t.Error("marking nil made an error")
 	}
 }
+
+func TestDurationsAreWrittenAsText(t *testing.T) {
+	type Sensor struct {
+		Every time.Duration `json:"every"`
+	}
+	if got := string(job.ParamsOf(Sensor{90 * time.Second})["every"]); got != `"1m30s"` {
+		t.Errorf("the default is %s", got)
+	}
+	for _, every := range []string{`"1m30s"`, `"1m 30s"`, `"1.5m"`, `90000000000`} {
+		a := attempt{data: job.Values{"every": []byte(every)}}
+		if got, err := a.call(job.Typed(echo[Sensor])); got != `{"every":90000000000}` {
+			t.Errorf("%s gave %s, %v", every, got, err)
+		}
+	}
+	_, err := (&attempt{data: values(`{"every": "30"}`)}).call(job.Typed(echo[Sensor]))
+	wantPermanent(t, err, "every")
+}

@@ -7,7 +7,9 @@ import (
 	"iter"
 	"maps"
 	"reflect"
+	"strconv"
 	"strings"
+	"time"
 )
 
 // Values is a JSON object whose members are kept as they were written.
@@ -58,8 +60,17 @@ func (v Values) decode(target any) error {
 	return json.Unmarshal(text, target)
 }
 
-// fit quotes or unquotes value if that is what lets it decode into t.
+var durationType = reflect.TypeFor[time.Duration]()
+
+// fit quotes or unquotes value, or reads it as a duration, if that is what lets
+// it decode into t.
 func fit(value json.RawMessage, t reflect.Type) json.RawMessage {
+	if t == durationType && isString(value) {
+		if d, err := time.ParseDuration(strings.ReplaceAll(Text(value), " ", "")); err == nil {
+			return strconv.AppendInt(nil, int64(d), 10)
+		}
+		return value // Unquoted, "30" would pass for nanoseconds.
+	}
 	fits := func(candidate []byte) bool { return json.Unmarshal(candidate, reflect.New(t).Interface()) == nil }
 	if fits(value) {
 		return value
