@@ -125,7 +125,7 @@ func (st *state) slotsOf(g *job.Graph, from, to store.Time) ([]dueSlot, error) {
 		// An interval with no start is carried back along its own steps.
 		anchor := s.CreatedAt
 		if every := s.spec.Every; every > 0 && s.spec.Count == 0 && anchor >= from {
-			anchor = anchor.Add(-(anchor.Sub(from)/every + 2) * every)
+			anchor = from.Add(anchor.Sub(from)%every - 2*every)
 		}
 		times, err := timetable.New(s.spec, st.cfg.Calendars)
 		if err != nil {

@@ -29,7 +29,6 @@ func (st *state) startChild(v *vertex) {
 		st.park(v)
 		return
 	}
-	st.withdraw(v)
 	st.beginAttempt(v, store.TaskChild)
 	var err error
 	switch {

@@ -48,9 +48,12 @@ func (c *clock) open(log *slog.Logger, wake func()) (err error) {
 	return err
 }
 
-// every runs a chore again and again, but never twice at once.
+// every runs a chore again and again, but never twice at once. Each period is
+// counted from the last one's end: gocron's default counts on the wall clock, and
+// would stop every chore for as long as that had been stepped back.
 func (c *clock) every(period time.Duration, chore func()) error {
-	_, err := c.cron.NewJob(gocron.DurationJob(period), gocron.NewTask(chore), gocron.WithSingletonMode(gocron.LimitModeReschedule))
+	_, err := c.cron.NewJob(gocron.DurationJob(period), gocron.NewTask(chore),
+		gocron.WithSingletonMode(gocron.LimitModeReschedule), gocron.WithIntervalFromCompletion())
 	return err
 }
 

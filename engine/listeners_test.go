@@ -101,6 +101,26 @@ func TestListenerHearsEachAttempt(t *testing.T) {
 	})
 }
 
+func TestListenersHearOfJobsThatOnlyWait(t *testing.T) {
+	testdb.Each(t, func(t *testing.T, db string) {
+		r := startRig(t, on(db), flow("w", step("call", nil, child("inner")), step("frozen", nil, child("inner")), step("ask", nil, signal("go"))),
+			flow("inner", step("a", emit("1"))))
+		h := &hooks{veto: func(info job.Info) string { return map[string]string{"frozen": "no"}[info.Job] }}
+		must(t, r.AddJobListener("h", h, listener.Workflow("w")))
+		id := r.start("w")
+		r.await(engine.JobEnded, id, "call")
+		r.await(engine.JobWaiting, id, "ask")
+		_, err := r.Signal(r.ctx, id, "go", nil)
+		must(t, err)
+		r.finish(id, job.Succeeded, "call=succeeded frozen=skipped ask=succeeded")
+		equal(t, "the attempts", column[int](r, "SELECT max(attempts) FROM results"), []int{1})
+		equal(t, "the calls", h.heard(r), map[string]int{
+			"before call": 1, `after call: succeeded {"a":1} retry=false`: 1, "vetoed frozen: no": 1,
+			"before ask": 1, "after ask: succeeded  retry=false": 1, "run succeeded": 1,
+		})
+	})
+}
+
 func TestListenersAreCalledInOrderUntilRemoved(t *testing.T) {
 	r := startRig(t, on(testdb.SQLite(t)), flow("w", step("a", succeed)))
 	order := make(chan string, 10)

@@ -37,6 +37,10 @@ func (st *state) takeOutcome(o *outcome) {
 	switch {
 	case errors.Is(o.stop, errTimedOut):
 		st.failAttempt(v, result, fmt.Errorf("%w%s", timeoutError(v.job), note))
+	case o.err == nil && !v.job.NeedsWorker() && stops(v):
+		st.settleUnrun(v, job.Cancelled, haltReason(v.run.Run))
+	case o.err == nil && !v.job.NeedsWorker():
+		st.beginWait(v)
 	case o.err == nil:
 		result.Output = o.result.Output
 		st.settle(v, result, job.Succeeded, "")

@@ -133,6 +133,12 @@ func (st *state) bodyOf(v *vertex) job.Func {
 		return st.openingBody(r)
 	}
 	j := &r.plan.graph.Jobs[v.index]
+	switch {
+	case j.Workflow != "" && (v.task == nil || v.task.ChildID == 0) && st.planNamed(j.Workflow) == nil:
+		return nil
+	case !j.NeedsWorker():
+		return st.Job(job.Noop)
+	}
 	if j.Func != nil && !r.plan.live {
 		current := st.registered[r.Workflow]
 		if current == nil {

@@ -176,7 +176,13 @@ type fleet struct {
 
 func (f *fleet) any() *rig { return f.nodes[f.random.IntN(len(f.nodes))] }
 
-func (f *fleet) restartOldest() { f.nodes = append(f.nodes[1:], f.nodes[0].restart(f.workflows...)) }
+// restartOldest gives some nodes a listener, which puts its calls in the way of runs and of jobs that wait.
+func (f *fleet) restartOldest() {
+	r := f.nodes[0].restart(f.workflows...)
+	if f.nodes = append(f.nodes[1:], r); f.random.IntN(2) == 0 {
+		must(r.t, r.AddJobListener("hooks", &hooks{}))
+	}
+}
 
 // play disturbs a run at random points, and then lets it reach its end.
 func (f *fleet) play(s *scenario) {

@@ -153,7 +153,8 @@ func (st *state) adopt(id int64) {
 	if row == nil || row.Status.Ended() || st.runs[id] != nil {
 		return
 	}
-	row.OwnerID = st.self.ID
+	// Only a daemon keeps a series in order, so here its run goes at once.
+	row.OwnerID, row.Held = st.self.ID, row.Held && row.Series == ""
 	st.save(row)
 	if row.Held {
 		return

@@ -46,14 +46,23 @@ func (st *state) advance(v *vertex) {
 		st.failAttempt(v, st.waitResult(v), timeoutError(v.job))
 	case taskState != store.TaskPending && v.task.WakeAt > st.now:
 		st.wakeLater(v)
-	case v.job.Signal != "":
-		st.beginAttempt(v, store.TaskSignal)
-		st.advanceSignal(v)
-	case v.job.Workflow != "":
-		st.startChild(v)
-	default:
+	case v.job.NeedsWorker() || len(st.Matching(v.run.Workflow, v.job.Name)) > 0:
+		// A job that only waits visits a worker first if it has listeners to ask.
 		st.offer(v)
+	default:
+		st.beginWait(v)
 	}
+}
+
+// beginWait starts a job that waits for a signal or for a child run.
+func (st *state) beginWait(v *vertex) {
+	st.withdraw(v)
+	if v.job.Signal == "" {
+		st.startChild(v)
+		return
+	}
+	st.beginAttempt(v, store.TaskSignal)
+	st.advanceSignal(v)
 }
 
 // advanceRunning looks at a job that some node has claimed.
@@ -71,7 +80,7 @@ func (st *state) advanceRunning(v *vertex) {
 func (st *state) beginAttempt(v *vertex, as store.TaskState) {
 	st.begin(v.run)
 	t := v.ensureTask()
-	if t.State != store.TaskSnoozed {
+	if t.State != store.TaskSnoozed && t.State != store.TaskRunning {
 		t.Attempt, t.Snoozes, t.LogSize, t.StartedAt = t.Attempt+1, 0, 0, st.now
 	}
 	t.State, t.NodeID, t.WakeAt = as, 0, timeoutAt(v)

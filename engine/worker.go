@@ -61,7 +61,7 @@ type outcome struct {
 
 func (st *state) newExecution(v *vertex, body job.Func, needs dispatch.Needs) *execution {
 	ex := &execution{vertex: v, needs: needs, body: body}
-	ex.attempt.init(st.Scheduler, v)
+	ex.init(st.Scheduler, v)
 	ex.log.execution = ex
 	if at := timeoutAt(v); at != 0 {
 		ex.timeout = max(at.Sub(st.now), 1)
@@ -134,7 +134,7 @@ func (ex *execution) call(ctx context.Context) (store.JSON, error) {
 		return nil, context.Cause(ctx)
 	}
 	body := ex.body
-	if ex.job != &openingJob {
+	if ex.job != &openingJob && ex.job.NeedsWorker() {
 		body = ex.scheduler.Wrap(body)
 	}
 	output, err := body(ctx)

@@ -10,7 +10,7 @@ type Place struct{ position int }
 // Queued reports whether the element is in a queue.
 func (p *Place) Queued() bool { return p.position > 0 }
 
-func (p *Place) place() *Place { return p }
+func (p *Place) place() *Place { return p } //nolint:unused // It is called through Element.
 
 // Element is a pointer to a struct that embeds [Place].
 type Element[E any] interface {
