@@ -22,7 +22,7 @@ func Execute(args []string, register []func(*registry.Registry) error) int {
 	root := rootCommand(register)
 	root.SetArgs(args)
 	cmd, err := root.ExecuteContextC(context.Background())
-	return report(os.Stderr, cmd, err)
+	return report(os.Stderr, cmd, args, err)
 }
 
 func rootCommand(register linked) *cobra.Command {

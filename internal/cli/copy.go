@@ -24,7 +24,7 @@ nothing, and leaves FILE as it is.`,
 				return badInputf("copy takes the path of a SQLite file, and then a URL that begins with postgres://")
 			}
 			if source := (database{nonEmpty(args[0])}); args[0] == "" || !source.exists() {
-				return badInputf("there is no database %q", shown(args[0]))
+				return badInputf("there is no database %q", args[0])
 			}
 			counts, err := store.Copy(cmd.Context(), args[0], args[1])
 			if err != nil {

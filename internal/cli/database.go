@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"os"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -29,7 +30,7 @@ func (d *database) exists() bool {
 // asFlag is --db for a command that the user is to paste. It never holds a password.
 func (d *database) asFlag() string {
 	switch {
-	case !store.IsPostgres(d.name()):
+	case !strings.Contains(d.name(), "://") && !strings.Contains(d.name(), "password="):
 		return "--db " + shellWord(d.name())
 	case d.flag == "":
 		return `--db "$` + dbVariable + `"`

@@ -6,6 +6,7 @@ import (
 	"io"
 	"net/http"
 	"slices"
+	"strconv"
 	"strings"
 	"syscall"
 
@@ -87,7 +88,7 @@ func refuseGroup(cmd *cobra.Command, args []string) error {
 	for _, sub := range cmd.Commands() {
 		names = append(names, sub.Name())
 	}
-	return fmt.Errorf("there is no command %q%s", shown(args[0]), suggest.Hint(args[0], names))
+	return fmt.Errorf("there is no command %q%s", args[0], suggest.Hint(args[0], names))
 }
 
 // arguments checks a command's arguments against its usage line, where NAME is
@@ -98,30 +99,34 @@ func arguments(cmd *cobra.Command, args []string) error {
 	case len(args) < len(names) && !strings.HasPrefix(names[len(args)], "["):
 		return fmt.Errorf("%s is missing", strings.TrimSuffix(names[len(args)], "..."))
 	case len(args) > len(names) && !strings.HasSuffix(cmd.Use, "..."):
-		return fmt.Errorf("the argument %q is one too many", shown(args[len(names)]))
+		return fmt.Errorf("the argument %q is one too many", args[len(names)])
 	}
 	return nil
 }
 
-// shown hides a misplaced URL, which may hold a password.
-func shown(argument string) string {
-	if scheme, _, isURL := strings.Cut(argument, "://"); isURL {
-		return scheme + "://..."
+// message is an error's text without the URLs among the arguments that may hold a
+// password, since any error may quote one that was put in the wrong place.
+func message(err error, args []string) string {
+	words := err.Error()
+	for _, arg := range args {
+		if _, rest, isURL := strings.Cut(arg, "://"); isURL && (strings.Contains(rest, "@") || strings.Contains(rest, "password=")) {
+			words = strings.NewReplacer(rest, "...", strings.Trim(strconv.Quote(rest), `"`), "...").Replace(words)
+		}
 	}
-	return argument
+	return text.ForTerminal(words)
 }
 
 // report prints what went wrong, and returns the exit status.
-func report(stderr io.Writer, cmd *cobra.Command, err error) int {
+func report(stderr io.Writer, cmd *cobra.Command, args []string, err error) int {
 	exit, marked := errors.AsType[*exitError](err)
 	switch {
 	case err == nil:
 		return 0
 	case !marked:
-		fmt.Fprintf(stderr, "%s\nUsage: %s\nSee \"%s --help\".\n", text.ForTerminal(err.Error()), cmd.UseLine(), cmd.CommandPath())
+		fmt.Fprintf(stderr, "%s\nUsage: %s\nSee \"%s --help\".\n", message(err, args), cmd.UseLine(), cmd.CommandPath())
 		return exitBadInput
 	case exit.cause != nil && !errors.Is(err, syscall.EPIPE):
-		fmt.Fprintln(stderr, text.ForTerminal(err.Error()))
+		fmt.Fprintln(stderr, message(err, args))
 	}
 	return exit.status
 }

@@ -106,7 +106,7 @@ func (f *runChoice) options() (engine.StartOptions, error) {
 func parseRunID(argument string) (int64, error) {
 	id, err := strconv.ParseInt(strings.TrimPrefix(strings.TrimSpace(argument), "#"), 10, 64)
 	if err != nil || id < 1 {
-		return 0, badInputf("%q is not the id of a run, which is a number; \"workflowd status\" lists the runs", shown(argument))
+		return 0, badInputf("%q is not the id of a run, which is a number; \"workflowd status\" lists the runs", argument)
 	}
 	return id, nil
 }

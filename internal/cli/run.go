@@ -103,7 +103,7 @@ func (f *runFlags) runToRetry() (int64, error) {
 	case f.retry == "":
 		return 0, nil
 	case !f.db.exists():
-		return 0, badInputf("there is no database %s, and so no run to retry; name the one that has it with --db", shown(f.db.name()))
+		return 0, badInputf("the database does not exist, so it has no run to retry; name the right one with --db")
 	}
 	return parseRunID(string(f.retry))
 }

@@ -42,7 +42,7 @@ func (f *runFlags) execute(ctx context.Context, options engine.Options, asked re
 			say(display, "%s run %d of %s.", verb, run.ID, run.Workflow)
 		}
 		if s.server != nil {
-			say(display, "Listening on %s.", s.server.url)
+			say(display, "Listening on %s. To send a signal: workflowd signal %d NAME --server %[1]s", s.server.url, run.ID)
 		}
 		run = f.watch(ctx, s, run, display, signals)
 	}

@@ -63,7 +63,7 @@ func isFile(r *registry.Registry, workflow string) (bool, error) {
 	} else if len(names) == 0 {
 		hint = " (to load one, add --plugin FILE.so)"
 	}
-	return false, badInputf("%q is neither a file nor a workflow that a plugin registered%s", shown(workflow), hint)
+	return false, badInputf("%q is neither a file nor a workflow that a plugin registered%s", workflow, hint)
 }
 
 // settings are the flags that make a config.
