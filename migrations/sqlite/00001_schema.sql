@@ -57,6 +57,12 @@ CREATE INDEX runs_by_tenant ON runs (tenant, id) WHERE tenant <> '';
 CREATE INDEX runs_by_slot ON runs (workflow, scheduled_at) WHERE scheduled_at IS NOT NULL;
 CREATE INDEX runs_by_lane ON runs (definition, tenant, priority, id) WHERE started_at IS NULL AND finished_at IS NULL AND NOT held;
 CREATE INDEX runs_due ON runs (due_at) WHERE due_at IS NOT NULL;
+CREATE INDEX runs_by_end ON runs (finished_at) WHERE finished_at IS NOT NULL;
+
+-- The runs that retention has deleted, while other tables still have rows of theirs.
+CREATE TABLE deleted_runs (
+    id INTEGER PRIMARY KEY
+);
 
 -- How each job ended. The output is last so that reading the rest never reads it.
 CREATE TABLE results (
