@@ -23,7 +23,7 @@ func (u *unit) nudge(x features, by float64) {
 // fitLogistic finds the best straight line, which is a poor one for spirals.
 func fitLogistic(ctx context.Context, training []point) (classifier, error) {
 	var line unit
-	for epoch := 0; epoch < 500 && ctx.Err() == nil; epoch++ {
+	for epoch := 0; epoch < 200 && ctx.Err() == nil; epoch++ {
 		for _, p := range training {
 			y := sign(p.label)
 			line.nudge(p.x, 0.001*y/(1+math.Exp(y*line.of(p.x))))
@@ -32,12 +32,14 @@ func fitLogistic(ctx context.Context, training []point) (classifier, error) {
 	return func(x features) bool { return line.of(x) > 0 }, ctx.Err()
 }
 
-// fitNeighbours lets the training points vote, the near ones far more than the rest.
+// fitNeighbours lets the training points nearby vote, the nearest most of all.
 func fitNeighbours(_ context.Context, training []point) (classifier, error) {
 	return func(x features) bool {
 		var votes float64
 		for _, p := range training {
-			votes += sign(p.label) * math.Exp(-50*distance(x, p.x))
+			if d := distance(x, p.x); d < 0.25 {
+				votes += sign(p.label) * math.Exp(-50*d)
+			}
 		}
 		return votes > 0
 	}, nil
