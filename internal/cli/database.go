@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"os"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -30,7 +29,7 @@ func (d *database) exists() bool {
 // asFlag is --db for a command that the user is to paste. It never holds a password.
 func (d *database) asFlag() string {
 	switch {
-	case !strings.Contains(d.name(), "://") && !strings.Contains(d.name(), "password="):
+	case !store.IsPostgres(d.name()):
 		return "--db " + shellWord(d.name())
 	case d.flag == "":
 		return `--db "$` + dbVariable + `"`

@@ -91,7 +91,11 @@ func factsOf(r *inspect.Report) table {
 	add("Jobs", describeCounts(r.Counts))
 	add("Items", describeCounts(r.ItemCounts))
 	add("ETA", describeETA(r.ETA))
-	add("Critical path", describePath(r.CriticalPath))
+	if path := r.CriticalPath; len(path) < inspect.MaxLimit {
+		add("Critical path", describePath(path))
+	} else { // The report has only its end.
+		add("Critical path", "... -> "+describePath(path[len(path)-8:]))
+	}
 	return facts
 }
 
