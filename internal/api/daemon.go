@@ -12,7 +12,7 @@ import (
 )
 
 // Overview is the state of the daemon. A confined token gets only its tenant's
-// use, and no cause of ill health or failed files.
+// use: no workers, pools, failed files or cause of ill health.
 type Overview struct {
 	Version string `json:"version"`
 	// Now is the daemon's clock.
@@ -64,12 +64,17 @@ func (s *Server) overview(ctx context.Context, _ *struct{}) (Overview, error) {
 	tenant, fault := caller(ctx).Tenant, s.scheduler.Health()
 	usage, err := s.inspector.Usage(ctx, tenant)
 	o := Overview{Version: s.options.Version, Now: time.Now().UTC(), Healthy: fault == nil, Usage: usage, FailedFiles: []FailedFile{}}
-	if tenant == "" {
-		if o.FailedFiles = append(o.FailedFiles, s.options.FailedFiles()...); fault != nil {
-			o.Fault = fault.Error()
-		}
+	switch {
+	case err != nil:
+		return Overview{}, err
+	case tenant != "":
+		o.Usage = inspect.Usage{Running: usage.Tenants[0].Running, Pools: []inspect.PoolUse{}, Tenants: usage.Tenants}
+		return o, nil
+	case fault != nil:
+		o.Fault = fault.Error()
 	}
-	return o, err
+	o.FailedFiles = append(o.FailedFiles, s.options.FailedFiles()...)
+	return o, nil
 }
 
 func (s *Server) audit(ctx context.Context, in *auditInput) (inspect.AuditList, error) {

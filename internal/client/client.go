@@ -177,9 +177,13 @@ func (c *Client) refusal(response *http.Response) error {
 	case bytes.Contains(text, []byte("HTTPS server")):
 		detail = fmt.Sprintf("the daemon at %s uses TLS; write https://%[1]s", c.server.Host)
 	default:
-		detail = fmt.Sprintf("%s answered %q, and not as workflowd would; check --server", c.Server(), response.Status)
+		detail = c.notADaemon(response.Status).Error()
 	}
 	return &Error{Status: response.StatusCode, Detail: detail}
+}
+
+func (c *Client) notADaemon(sign string) error {
+	return fmt.Errorf("%s did not answer as workflowd would (%s); check --server", c.Server(), sign)
 }
 
 // exchange sends a body, if there is one, and returns the JSON answer and its status.
@@ -194,7 +198,7 @@ func exchange[T any](ctx context.Context, c *Client, method, path string, body [
 		return answer, 0, c.broken(ctx, err)
 	}
 	if err := json.Unmarshal(text, &answer); err != nil {
-		return answer, 0, fmt.Errorf("%s did not answer as workflowd would (%w); check --server", c.Server(), err)
+		return answer, 0, c.notADaemon(err.Error())
 	}
 	return answer, response.StatusCode, nil
 }

@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/workflowd/workflowd/internal/api"
 	"github.com/workflowd/workflowd/internal/inspect"
@@ -68,7 +69,37 @@ func (c *Client) EachLog(ctx context.Context, q inspect.LogQuery, emit func(insp
 
 // Follow is [inspect.Inspector.Follow]. If the daemon restarts, it goes on from where it was.
 func (c *Client) Follow(ctx context.Context, q inspect.LogQuery, emit func(inspect.LogPiece) error) error {
+	emit = onlyNew(emit)
 	return c.persist(ctx, func(reached func()) error { return c.streamLogs(ctx, &q, "true", reached, emit) })
+}
+
+// onlyNew drops the text that is sent again after a reconnection, since a cursor
+// holds the place in only one job's log.
+func onlyNew(emit func(inspect.LogPiece) error) func(inspect.LogPiece) error {
+	type attempt struct {
+		job    string
+		number int
+	}
+	given := map[attempt]int64{}
+	return func(piece inspect.LogPiece) error {
+		key, end, fresh := attempt{piece.Job, piece.Attempt}, piece.Offset, piece
+		from := given[key]
+		for i, r := range piece.Text {
+			size := utf8.RuneLen(r)
+			// A byte that is not UTF-8 arrives as U+FFFD.
+			if end++; r != utf8.RuneError {
+				end += int64(size - 1)
+			}
+			if end <= from {
+				fresh.Offset, fresh.Omitted, fresh.Text = end, 0, piece.Text[i+size:]
+			}
+		}
+		if fresh.Text == "" {
+			return nil
+		}
+		given[key] = end
+		return emit(fresh)
+	}
 }
 
 // streamLogs moves the query's cursor past each piece that it emits.
@@ -79,6 +110,9 @@ func (c *Client) streamLogs(ctx context.Context, q *inspect.LogQuery, follow str
 		return err
 	}
 	defer response.Body.Close()
+	if kind := response.Header.Get("Content-Type"); kind != "text/event-stream" {
+		return c.notADaemon(kind)
+	}
 	reached()
 	lines := bufio.NewReader(response.Body)
 	for {
