@@ -21,7 +21,7 @@ import (
 // delivery is a request to the webhook, which waits for the test to answer it.
 type delivery struct {
 	ID, Event, Text string
-	At              time.Time
+	At, ETA         time.Time
 	Run             job.Run
 
 	request *http.Request
@@ -192,4 +192,14 @@ func TestNodesDeliverEachAlertOnce(t *testing.T) {
 	}
 	awaitNoAlerts(nodes[0])
 	equal(t, "the runs, and the other deliveries", []int{len(runs), len(deliveries)}, []int{failures, 0})
+}
+
+func TestDeadlineAtRiskAlertsWithAnETA(t *testing.T) {
+	options, deliveries := webhook(t, testdb.SQLite(t))
+	w := flow("slow", step("a", newLatch().body, job.Estimate(3*time.Hour)))
+	w.Deadline = time.Hour
+	startRig(t, options, w).start("slow")
+	d := receive(t, deliveries)
+	equal(t, "the alert", d.Event, "deadline_at_risk")
+	equal(t, "how late the run will be", d.ETA.Sub(d.Run.DeadlineAt).Round(time.Hour), 2*time.Hour)
 }
