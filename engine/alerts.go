@@ -70,6 +70,8 @@ var alertRetry = job.RetryPolicy{Backoff: time.Second, MaxBackoff: 5 * time.Minu
 
 // deliverAlerts sends the alerts that are due, until none is or one is refused.
 func (s *Scheduler) deliverAlerts() {
+	s.delivering.Lock()
+	defer s.delivering.Unlock()
 	for hook := s.config.Load().Alerts; hook.Webhook != "" && s.life.Err() == nil; {
 		if due, err := s.store.HasDueAlerts(s.life, s.clock.now()); err != nil || !due {
 			return // The commit loop reports a failing database.

@@ -105,6 +105,8 @@ func (l *commitLoop) commit(b *batch) (err error) {
 
 // decide makes all of a transaction's writes.
 func (st *state) decide(b *batch) {
+	// What was read from the database takes effect before anything new does.
+	st.resolve()
 	for _, log := range b.logs {
 		st.saveLog(log)
 	}

@@ -40,7 +40,11 @@ func (h *health) end(log *slog.Logger, err error) {
 // Health returns nil if the scheduler is running and its database takes writes.
 // It changes nothing and does not wait.
 func (s *Scheduler) Health() error {
-	const stuckAfter = 3 * time.Second
+	stuckAfter := 3 * time.Second
+	if s.store.Shared() {
+		// A paused node holds the others up for a while, and they are well all the same.
+		stuckAfter = s.options.Lease * 3 / 5
+	}
 	running := s.inbox.isOpen()
 	s.health.mu.Lock()
 	defer s.health.mu.Unlock()

@@ -47,6 +47,7 @@ type Scheduler struct {
 	life       context.Context
 	endLife    context.CancelFunc
 	background sync.WaitGroup
+	delivering sync.Mutex
 	started    atomic.Bool
 	shutdown   sync.Once
 }
@@ -139,6 +140,10 @@ func (s *Scheduler) stop() error {
 }
 
 func (s *Scheduler) drain(ctx context.Context) error {
+	if s.options.Solo {
+		// No daemon may follow to send them.
+		s.deliverAlerts()
+	}
 	s.inbox.raise(draining)
 	select {
 	case <-s.loop.drained:

@@ -47,9 +47,6 @@ func (tx *Tx) PutNode(n Node) {
 		expires_at = excluded.expires_at, left_at = NULL, job_types = excluded.job_types, config = excluded.config`,
 		n.ID, n.Host, n.PID, n.OneRun, n.Condition, n.StartedAt, n.ExpiresAt, n.JobTypes, n.Config)
 	tx.outgoing.NodesChanged = true
-	if tx.store.cluster != nil {
-		tx.store.cluster.node = n.ID
-	}
 }
 
 // RemoveNode records that a node has left, and takes its workflows out of the catalog.

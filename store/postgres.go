@@ -78,18 +78,21 @@ func connectPostgres(config *pgx.ConnConfig, connections int) *sqlx.DB {
 	return db
 }
 
+// ErrBadURL is the error of a PostgreSQL URL that cannot be read.
+var ErrBadURL = errors.New("the PostgreSQL URL is not valid")
+
 // parsePostgres keeps the URL out of its errors. It refuses a stray @, which
 // would put part of a password where errors do show it: in the host's name or
 // the database's.
 func parsePostgres(url string) (*pgx.ConnConfig, error) {
 	_, rest, _ := strings.Cut(url, "://")
 	if at := strings.LastIndex(rest, "@"); at >= 0 && strings.ContainsAny(rest[:at], "@/?#") {
-		return nil, errors.New("the PostgreSQL URL is ambiguous: in a user name or password, write @ as %40, / as %2F, ? as %3F and # as %23")
+		return nil, fmt.Errorf("%w: in a user name or password, write @ as %%40, / as %%2F, ? as %%3F and # as %%23", ErrBadURL)
 	}
 	config, err := pgx.ParseConfig("postgres://" + rest)
 	if err != nil {
-		return nil, errors.New("the PostgreSQL URL is not valid: check its form, postgres://user:password@host:port/database?sslmode=..., " +
-			"the files that it names, and that a % in the password is written %25")
+		return nil, fmt.Errorf("%w: check its form, postgres://user:password@host:port/database?sslmode=..., "+
+			"the files that it names, and that a %% in the password is written %%25", ErrBadURL)
 	}
 	if config.ConnectTimeout == 0 {
 		config.ConnectTimeout = 5 * time.Second
@@ -131,8 +134,11 @@ func openPostgres(ctx context.Context, url string, lease time.Duration) (*Store,
 	if err != nil {
 		return nil, err
 	}
-	if err := migratePostgres(ctx, r.db); err != nil {
-		return nil, errors.Join(r.wrap(err), r.Close())
+	// Most starts have nothing to migrate, and then wait for no other node.
+	if r.checkVersion(ctx) != nil {
+		if err := migratePostgres(ctx, r.db); err != nil {
+			return nil, errors.Join(r.wrap(err), r.Close())
+		}
 	}
 	// Two connections: one writes, and heartbeats never wait for the other.
 	w := &postgresWriter{db: connectPostgres(config, 2), config: config, lease: lease, id: rand.Text(), seen: -1}

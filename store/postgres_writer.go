@@ -33,8 +33,6 @@ type postgresWriter struct {
 	lease  time.Duration
 	// id tells this writer's changes and notifications from those of others.
 	id string
-	// node names the session, so that it can be ended if the node falls silent.
-	node Ref
 	// seen is the last change taken in, or -1 when that is unknown.
 	seen   int64
 	tidyAt time.Time
@@ -68,16 +66,19 @@ func (w *postgresWriter) hangUp() {
 // query of a transaction finds its rows by an index, which the planner would
 // not assume of tables that are nearly empty one moment and large the next.
 const configure = `SELECT set_config('idle_in_transaction_session_timeout', $1, true), set_config('lock_timeout', $2, true),
-	set_config('application_name', $3, true), set_config('enable_seqscan', 'off', true), set_config('jit', 'off', true),
+	set_config('application_name', 'workflowd writer', true), set_config('enable_seqscan', 'off', true), set_config('jit', 'off', true),
 	set_config('plan_cache_mode', 'force_generic_plan', true),
 	set_config('synchronous_commit', replace(current_setting('synchronous_commit'), 'off', 'on'), true)`
+
+// silenceLimit is how long either end of a transaction may say nothing.
+func (w *postgresWriter) silenceLimit() time.Duration { return max(w.lease*4/5, 10*time.Second) }
 
 // lock opens a batch that waits to become the writer.
 func (w *postgresWriter) lock(lastRunID *int64) *pgx.Batch {
 	milliseconds := func(d time.Duration) string { return strconv.FormatInt(d.Milliseconds(), 10) }
 	batch := &pgx.Batch{}
 	batch.Queue("BEGIN ISOLATION LEVEL READ COMMITTED")
-	batch.Queue(configure, milliseconds(max(w.lease*2/5, 5*time.Second)), milliseconds(w.lease/4), "workflowd node "+strconv.FormatInt(int64(w.node), 10))
+	batch.Queue(configure, milliseconds(w.silenceLimit()/2), milliseconds(w.lease/4))
 	batch.Queue("SELECT last_run_id FROM engine FOR UPDATE").QueryRow(func(row pgx.Row) error { return row.Scan(lastRunID) })
 	return batch
 }
@@ -86,7 +87,10 @@ func (w *postgresWriter) begin(ctx context.Context, tx *Tx) error {
 	for {
 		batch := w.lock(&tx.lastRunID)
 		w.queueCatchUp(batch, tx)
-		err := w.pipeline(ctx, batch)
+		// The lock times out sooner, so only a dead connection is silent for this long.
+		answered, cancel := context.WithTimeout(ctx, w.silenceLimit())
+		err := w.pipeline(answered, batch)
+		cancel()
 		if refusal, is := errors.AsType[*pgconn.PgError](err); is && refusal.Code == "55P03" { // lock_not_available
 			if err = w.evictSilentNodes(ctx); err == nil {
 				continue
@@ -99,14 +103,14 @@ func (w *postgresWriter) begin(ctx context.Context, tx *Tx) error {
 	}
 }
 
-// evictSilentNodes ends the sessions of nodes whose leases have run out, since
-// one that was paused in the middle of a message would hold the lock for ever.
+// evictSilentNodes ends the session of a node that was paused in the middle of a
+// message. The server's own timeout misses that, and it would hold the lock for ever.
 func (w *postgresWriter) evictSilentNodes(ctx context.Context) error {
 	w.rollback(ctx)
-	return w.send(ctx, []statement{{query: `
-		SELECT pg_terminate_backend(a.pid) FROM pg_stat_activity a JOIN nodes n ON a.application_name = 'workflowd node ' || n.id
-		WHERE a.datname = current_database() AND a.usename = current_user AND a.backend_xid IS NOT NULL
-		  AND n.left_at IS NULL AND n.expires_at < clock_timestamp()`}})
+	return w.send(ctx, []statement{{query: `SELECT pg_terminate_backend(pid) FROM pg_stat_activity
+		WHERE application_name = 'workflowd writer' AND datname = current_database() AND usename = current_user
+		  AND backend_xid IS NOT NULL AND wait_event IN ('ClientRead', 'ClientWrite') AND state_change < clock_timestamp() - $1::interval`,
+		args: []any{w.silenceLimit()}}})
 }
 
 func (w *postgresWriter) queueCatchUp(batch *pgx.Batch, tx *Tx) {
@@ -173,14 +177,16 @@ func (w *postgresWriter) inquire(cause error) error {
 	ctx, cancel := context.WithTimeout(context.Background(), doubtLimit)
 	defer cancel()
 	for {
-		var landed bool
+		var landed, forgotten bool
 		batch := w.lock(new(int64))
-		batch.Queue("SELECT EXISTS (SELECT 1 FROM changes WHERE seq = $1 AND writer = $2)", w.seen+1, w.id).
-			QueryRow(func(row pgx.Row) error { return row.Scan(&landed) })
+		batch.Queue(`SELECT EXISTS (SELECT 1 FROM changes WHERE seq = $1 AND writer = $2), coalesce((SELECT min(seq) FROM changes), 0) > $1`,
+			w.seen+1, w.id).QueryRow(func(row pgx.Row) error { return row.Scan(&landed, &forgotten) })
 		batch.Queue("ROLLBACK")
 		switch err := w.pipeline(ctx, batch); {
 		case err == nil && landed:
 			return nil
+		case err == nil && forgotten:
+			return fmt.Errorf("%w: %w", ErrInDoubt, cause)
 		case err == nil:
 			return cause
 		}
@@ -215,6 +221,8 @@ func (w *postgresWriter) tidy(ctx context.Context, now time.Time) error {
 		return nil
 	}
 	w.tidyAt = now.Add(changesKept / 4)
+	ctx, cancel := context.WithTimeout(ctx, w.lease/4)
+	defer cancel()
 	_, err := w.db.ExecContext(ctx, `DELETE FROM changes WHERE seq IN (
 		SELECT seq FROM changes WHERE at < clock_timestamp() - $1::interval AND seq < $2 FOR UPDATE SKIP LOCKED)`, changesKept, w.seen)
 	return err

@@ -71,6 +71,8 @@ type sqliteWriter struct {
 	c    *sqlx.Conn
 	lock *flock.Flock
 	path string
+	// waitAtSize is the size of the log from which tidy waits for readers.
+	waitAtSize int64
 }
 
 func (w *sqliteWriter) conn() sqlx.QueryerContext { return w.c }
@@ -107,14 +109,27 @@ func (w *sqliteWriter) rollback(ctx context.Context) {
 	_, _ = w.c.ExecContext(ctx, "ROLLBACK") // It fails if an error has already rolled back.
 }
 
-// tidy truncates a log that grew behind a long reader. It does not wait for a
-// reader that is still there.
+// tidy truncates a log that grew behind readers. Short ones that overlap would
+// hold it for ever, so it waits a moment for them, with all writes held back. If
+// that fails, it does not wait again until the log has grown by half.
 func (w *sqliteWriter) tidy(ctx context.Context, _ time.Time) error {
 	info, err := os.Stat(w.path + "-wal")
 	if err != nil || info.Size() <= walLimit {
+		w.waitAtSize = 0
 		return err
 	}
-	_, err = w.c.ExecContext(ctx, "PRAGMA busy_timeout = 0; PRAGMA wal_checkpoint(TRUNCATE)")
+	giveUp := time.Now()
+	if info.Size() >= w.waitAtSize {
+		giveUp, w.waitAtSize = giveUp.Add(250*time.Millisecond), info.Size()*3/2
+	}
+	// SQLite's own wait is for one reader's slot, which later readers keep taking.
+	_, err = w.c.ExecContext(ctx, "PRAGMA busy_timeout = 0")
+	for held := true; err == nil; time.Sleep(2 * time.Millisecond) {
+		err = w.c.QueryRowContext(ctx, "PRAGMA wal_checkpoint(TRUNCATE)").Scan(&held, new(int), new(int))
+		if !held || !time.Now().Before(giveUp) {
+			break
+		}
+	}
 	_, restoreErr := w.c.ExecContext(ctx, busyTimeout)
 	return errors.Join(err, restoreErr)
 }
