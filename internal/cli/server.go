@@ -17,6 +17,7 @@ import (
 	"github.com/workflowd/workflowd/internal/auth"
 	"github.com/workflowd/workflowd/internal/client"
 	"github.com/workflowd/workflowd/internal/reload"
+	"github.com/workflowd/workflowd/internal/ui"
 )
 
 // listening is the flags that say where and how to serve.
@@ -85,7 +86,7 @@ func (s *server) prepare(scheduler *engine.Scheduler, log *slog.Logger, files *r
 	if s == nil {
 		return
 	}
-	options := api.Options{Scheduler: scheduler, Token: s.token, Logger: log, Version: currentBuild().Version}
+	options := api.Options{Scheduler: scheduler, Token: s.token, Logger: log, Version: currentBuild().Version, UI: ui.Files()}
 	if files != nil {
 		options.FailedFiles = func() (failed []api.FailedFile) {
 			for _, failure := range files.Failures() {

@@ -1,0 +1,49 @@
+// The buttons that steer a run or a schedule. Each is nothing for a token that may only read.
+
+import { path, post } from './api.js';
+import { mayOperate } from './data.js';
+import { ask, field } from './dialog.js';
+import { h } from './dom.js';
+import { button, name } from './parts.js';
+import { hasEnded } from './status.js';
+
+export const action = (label, onclick, kind) => mayOperate() && button(label, onclick, kind);
+
+const confirmed = (title, text, confirm, send, danger) => () => ask(title, () => ({ body: h('p', text), confirm, danger }), send);
+
+export function cancelButton(run) {
+  if (hasEnded(run)) return null;
+  const again = run.stopping === 'cancel';
+  const text = again ? 'This run is already being cancelled. A second cancel also stops its clean-up jobs.'
+    : 'Running jobs are stopped and waiting jobs are cancelled. Clean-up jobs, those with “when: always”, still run.';
+  return action(again ? 'Stop clean-up' : 'Cancel', confirmed(['Cancel ', name(run.workflow), ` #${run.id}?`], text, 'Cancel the run',
+    () => post(path`/runs/${run.id}/cancel`), true));
+}
+
+export const retryButton = (run, kind) => ['failed', 'cancelled'].includes(run.status) && action('Retry', confirmed(
+  ['Retry ', name(run.workflow), ` #${run.id}?`],
+  'Jobs that failed or were cancelled run again with their current code, and so do the jobs below them. The other results are kept.',
+  'Retry', () => post(path`/runs/${run.id}/retry`)), kind);
+
+export const retryFromButton = (run, from) => hasEnded(run) && action('Retry from here', confirmed(
+  ['Retry from ', name(from), '?'],
+  'This job and every job below it run again, even those that succeeded. So does any other job that failed.',
+  'Retry', () => post(path`/runs/${run.id}/retry`, JSON.stringify({ from }))));
+
+export const approveButton = (runID, signal) => action('Approve', () => ask(
+  ['Send ', name(signal), ` to run #${runID}?`],
+  () => ({
+    confirm: 'Approve',
+    body: field('Data', h('textarea', { name: 'data', rows: 3, spellcheck: 'false', placeholder: '{"reason": "figures checked"}' }),
+      'Optional JSON, which becomes the job’s output. To refuse, cancel the run.'),
+  }),
+  fields => post(path`/runs/${runID}/signals/${signal}`, fields.get('data'))), 'primary');
+
+export function pauseButton(workflow) {
+  if (!workflow.scheduled) return null;
+  const [label, text] = workflow.paused
+    ? ['Resume', 'Its schedules fire again from their next slots. To run the slots that were passed over, backfill them.']
+    : ['Pause', 'Its schedules start no runs until it is resumed. Runs that have begun go on, and it can still be started by hand.'];
+  return action(label, confirmed([`${label} `, name(workflow.name), '?'], text, label,
+    () => post(path`/workflows/${workflow.name}/${label.toLowerCase()}`)));
+}

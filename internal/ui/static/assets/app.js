@@ -1,0 +1,86 @@
+import { go, here, param } from './address.js';
+import { staleBecause, useCaller } from './data.js';
+import { h, patch } from './dom.js';
+import { drawWith, redraw } from './frame.js';
+import { connection, listen } from './live.js';
+import { overviewPage } from './overview.js';
+import { empty, name } from './parts.js';
+import { runPage } from './run.js';
+import { runsPage } from './runs.js';
+import { badge } from './status.js';
+import { workflowPage } from './workflow.js';
+import { workflowsPage } from './workflows.js';
+
+/** Each page returns its {title, content}. */
+const routes = [
+  [/^\/$/, overviewPage],
+  [/^\/runs\/?$/, runsPage],
+  [/^\/runs\/(\d+)\/?$/, id => runPage(Number(id))],
+  [/^\/workflows\/?$/, workflowsPage],
+  [/^\/workflows\/(.+)$/, workflow => workflowPage(decodeURIComponent(workflow))],
+  [/^/, () => ({ title: 'Not found', content: empty('There is no such page. ', h('a', { href: '/' }, 'Go to the overview.')) })],
+];
+
+function currentPage() {
+  const [pattern, page] = routes.find(([pattern]) => pattern.test(location.pathname));
+  try {
+    return page(location.pathname.match(pattern)[1]);
+  } catch (error) {
+    reportError(error);
+    return { title: 'Error', content: h('p.empty.problem', `This page cannot be shown: ${error.message}`) };
+  }
+}
+
+function preference(label, key, choices) {
+  const onchange = event => {
+    localStorage.setItem(key, event.target.value);
+    redraw();
+  };
+  return h('label.field', label, h('select', { name: key, onchange },
+    choices.map(([value, text]) => h('option', { value, selected: value === localStorage.getItem(key) }, text))));
+}
+
+const account = caller => caller && [
+  h('button.account', { popovertarget: 'account' }, name(caller.name), caller.role === 'read-only' && h('span.muted.wide', ' · read-only')),
+  h('div.menu', { id: 'account', popover: true },
+    h('p.muted', 'Signed in as ', name(caller.name), `, ${caller.role}`, caller.tenant && [', in the tenant ', name(caller.tenant)]),
+    preference('Theme', 'theme', [['', 'As the system'], ['light', 'Light'], ['dark', 'Dark']]),
+    preference('Times', 'zone', [['', `Local (${Intl.DateTimeFormat().resolvedOptions().timeZone})`], ['UTC', 'UTC']]),
+    h('form', { method: 'post', action: '/logout' }, h('button', 'Sign out'))),
+];
+
+function topBar() {
+  const section = `/${location.pathname.split('/')[1]}`;
+  return h('header.top',
+    h('a.skip', { href: '#main' }, 'Skip to the content'),
+    h('a.brand', { href: '/', 'aria-label': 'workflowd' }, h('img', { src: '/assets/icon.svg', alt: '' }), h('span.wide', 'workflowd')),
+    h('nav', { 'aria-label': 'Sections' }, [['/', 'Overview'], ['/workflows', 'Workflows'], ['/runs', 'Runs']]
+      .map(([href, label]) => h('a', { href, 'aria-current': href === section && 'page' }, label))),
+    h('span.connection.wide', { class: connection.state }, { live: 'Live', lost: 'Offline' }[connection.state]),
+    account(useCaller()));
+}
+
+function warning() {
+  const cause = connection.state === 'lost' ? 'The connection to the daemon is lost.' : staleBecause()?.message;
+  return cause && h('p.offline', { role: 'alert' }, badge('warning', 'Out of date'), ` ${cause} Trying again…`);
+}
+
+addEventListener('keydown', event => {
+  if (event.target.closest('input, textarea, select') || document.querySelector('dialog, :popover-open')) return;
+  if (event.key === 'Escape' && (param('job') || param('group'))) go(here({ job: null, group: null, attempt: null }));
+  if (event.key === '/' && document.querySelector('[type=search]')) {
+    event.preventDefault();
+    document.querySelector('[type=search]').focus();
+  }
+});
+
+drawWith(() => {
+  const { title, content } = currentPage();
+  document.title = `${title} · workflowd`;
+  document.documentElement.dataset.theme = localStorage.getItem('theme') ?? '';
+  patch(document.getElementById('app'), topBar(), warning(),
+    h('main', { id: 'main', tabindex: -1 }, h('div.page', { key: location.pathname }, content)));
+});
+setInterval(() => document.hidden || redraw(), 1000);
+addEventListener('resize', redraw);
+listen();

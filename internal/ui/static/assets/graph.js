@@ -1,0 +1,92 @@
+// Draws the jobs of a run, or of a workflow, where they have no status.
+
+import { here, params } from './address.js';
+import { h } from './dom.js';
+import { folded, nodeAddress, selectedNode } from './groups.js';
+import { layOut } from './layout.js';
+import { name } from './parts.js';
+import { count, countsBar, countsInWords, mark, number, present, words } from './status.js';
+import { duration } from './time.js';
+import { viewport } from './viewport.js';
+
+const NODE_HEIGHT = 50;
+const LONGEST_LABEL = 28;
+const ruler = new OffscreenCanvas(1, 1).getContext('2d');
+ruler.font = `600 13px ${getComputedStyle(document.body).fontFamily}`;
+
+/** Long names tend to differ at their ends. */
+export function shorten(label) {
+  const letters = [...label];
+  return letters.length > LONGEST_LABEL ? `${letters.slice(0, 7).join('')}…${letters.slice(8 - LONGEST_LABEL).join('')}` : label;
+}
+
+const widthOf = node => Math.min(Math.max(ruler.measureText(shorten(node.label)).width + 48, node.job ? 124 : 144), 270);
+
+function caption({ job, counts }) {
+  const tally = (of, noun) => {
+    const [first] = present(of);
+    if (!first) return count(of.total, noun);
+    return `${number(of[first])}${of[first] < of.total ? `/${number(of.total)}` : ''} ${words(first)}`;
+  };
+  if (!job) return tally(counts, 'job');
+  if (!job.status) return job.guessed ? words(job.kind) : `about ${duration(job.seconds)}`;
+  if (job.reason?.kind === 'signal') return 'needs approval';
+  if (job.items?.total && (job.status !== 'succeeded' || !job.seconds)) return tally(job.items, 'item');
+  if (job.status === 'waiting') return job.reason && job.reason.kind !== 'upstream' ? `waits: ${words(job.reason.kind)}` : 'waiting';
+  const lead = job.status === 'succeeded' ? job.items && count(job.items.total, 'item') : words(job.status);
+  return [lead, job.seconds && duration(job.seconds), job.attempts > 1 && `try ${job.attempts}`].filter(Boolean).join(' · ') || 'succeeded';
+}
+
+function plan(nodes, downwards) {
+  const sizeOf = node => downwards ? { along: NODE_HEIGHT, across: widthOf(node) } : { along: widthOf(node), across: NODE_HEIGHT };
+  const { boxes, links, along, across } = layOut(nodes, sizeOf, { along: downwards ? 32 : 40, across: 16 });
+  const xy = (a, b) => downwards ? [b, a] : [a, b];
+  const point = (a, b) => xy(a, b).map(Math.round).join(' ');
+  const curve = route => route.slice(1).map((to, i) => {
+    const from = route[i], leaves = from.start + from.along, bend = (leaves + to.start) / 2;
+    return `${i ? 'L' : 'M'}${point(leaves, from.middle)}C${point(bend, from.middle)} ${point(bend, to.middle)} ${point(to.start, to.middle)}`;
+  }).join('');
+  const head = ({ start, middle }) => `M${point(start - 5, middle - 4)}L${point(start - 1, middle)}L${point(start - 5, middle + 4)}`;
+  const styleOf = box => {
+    const [left, top] = xy(box.start, box.middle - box.across / 2), [width, height] = xy(box.along, box.across);
+    return { left: `${Math.round(left)}px`, top: `${Math.round(top)}px`, width: `${Math.round(width)}px`, height: `${Math.round(height)}px` };
+  };
+  const [width, height] = xy(along, across);
+  return {
+    downwards, size: { width, height }, styles: new Map([...boxes].map(([node, box]) => [node, styleOf(box)])),
+    edges: links.map(route => ({ from: route[0].node, to: route.at(-1).node, path: curve(route) + head(route.at(-1)) })),
+  };
+}
+
+function drawNode(node, style, selected, sought) {
+  const counts = node.job ? node.job.items : node.state && node.counts;
+  const summary = [node.label, node.job ? node.job.reason?.text ?? words(node.state ?? '') : countsInWords(node.counts), node.critical && 'on the critical path'];
+  return h('a.node', {
+    key: node.id, href: nodeAddress(node), style, title: summary.filter(Boolean).join('\n'), 'aria-current': node === selected && 'true',
+    class: [node.state, (node.group || node.job.kind === 'for_each') && 'many', node.critical && 'critical', node === sought && 'sought'],
+  }, node.state && mark(node.state), h('strong', name(shorten(node.label))), h('small', caption(node)), counts?.total > 0 && countsBar(counts));
+}
+
+export const foldLink = () => params('unfold').length > 0 && h('a', { href: here({ unfold: null }) }, 'Fold the groups');
+
+const plans = new WeakMap();
+
+export function graph(jobs) {
+  const { nodes } = folded(jobs), downwards = innerWidth < 720;
+  if (plans.get(nodes)?.downwards !== downwards) plans.set(nodes, plan(nodes, downwards));
+  const { size, styles, edges } = plans.get(nodes), selected = selectedNode(jobs);
+  const sought = selected || ['failed', 'approval', 'running'].map(state => nodes.find(node => node.state === state)).find(Boolean);
+  const critical = nodes.filter(node => node.critical), nextCritical = new Map(critical.map((node, i) => [node, critical[i + 1]]));
+  const lines = (kind, wanted) => h('path', { key: kind, class: kind, d: edges.filter(wanted).map(edge => edge.path).join('') });
+  return viewport(size, [
+    h('svg.edges', { ...size, 'aria-hidden': 'true' },
+      lines('plain', () => true),
+      lines('critical', edge => nextCritical.get(edge.from) === edge.to),
+      lines('chosen', edge => edge.from === selected || edge.to === selected)),
+    nodes.map(node => drawNode(node, styles.get(node), selected, sought)),
+  ], selected?.id ?? 'first', [
+    critical.length > 1 && h('span.key.critical', 'Critical path'),
+    nodes.some(node => node.group) && h('span', `${count(jobs.length, 'job')} in ${nodes.length} boxes. Choose a stack to open it.`),
+    foldLink(),
+  ]);
+}

@@ -1,0 +1,83 @@
+// A workflow's history: a column for each run, oldest first, and a row for each job.
+
+import { here, param, runAddress, withQuery } from './address.js';
+import { path } from './api.js';
+import { inWorkflow, use } from './data.js';
+import { h } from './dom.js';
+import { empty, loaded, name, pager } from './parts.js';
+import { count, mark, words } from './status.js';
+import { duration, moment } from './time.js';
+import { outcomeInWords } from './workflows.js';
+
+const STEPS = { ArrowLeft: [0, -1], ArrowRight: [0, 1], ArrowUp: [-1, 0], ArrowDown: [1, 0] };
+
+function moveFocus(event) {
+  const step = STEPS[event.key], from = event.target.closest('td');
+  if (!step || !from) return;
+  event.preventDefault();
+  const { rows } = event.currentTarget;
+  for (let row = from.parentNode.rowIndex, column = from.cellIndex, cell; (cell = rows[row += step[0]]?.cells[column += step[1]]);) {
+    if (cell.querySelector('a')) return cell.querySelector('a').focus();
+  }
+}
+
+/** Only successes say how long something takes. */
+const timesOf = outcomes => outcomes.filter(outcome => outcome.status === 'succeeded' && outcome.seconds).map(outcome => outcome.seconds);
+const median = times => times.length > 0 && duration(times.toSorted((a, b) => a - b)[times.length >> 1]);
+
+function trend(times) {
+  if (times.length < 2) return null;
+  const longest = Math.max(...times);
+  const points = times.map((seconds, i) => `${(i / (times.length - 1) * 96 + 2).toFixed(1)},${(18 - seconds / longest * 16).toFixed(1)}`);
+  return h('svg.trend', { viewBox: '0 0 100 20', role: 'img', 'aria-label': `From ${duration(times[0])} to ${duration(times.at(-1))}` },
+    h('polyline', { points: points.join(' ') }));
+}
+
+const summary = times => [h('td.figure', median(times)), h('td.wide', trend(times)), h('td.rest')];
+
+function runsRow(runs) {
+  const longest = Math.max(...runs.map(run => run.seconds ?? 0));
+  return h('tr.runs',
+    h('th', { scope: 'row' }, 'Whole run', longest > 0 && h('small.muted', `longest ${duration(longest)}`)),
+    runs.map((run, i) => h('td.cell', { key: run.id }, h('a', {
+      href: runAddress(run.id), class: run.status, title: outcomeInWords(run), 'aria-label': outcomeInWords(run), tabindex: i < runs.length - 1 && -1,
+    }, h('span.column', { style: { height: `${2 + 54 * (run.seconds / longest || 0)}px` } }), mark(run.status)))),
+    summary(timesOf(runs)));
+}
+
+function jobCell(job, cell, run) {
+  const label = cell.status && [`${job} ${words(cell.status)} in #${run.id}`, cell.seconds && duration(cell.seconds),
+    cell.attempts > 1 && count(cell.attempts, 'attempt')].filter(Boolean).join(' · ');
+  return h('td.cell', { key: run.id }, label &&
+    h('a.mark', { href: runAddress(run.id, job), class: [cell.status, cell.attempts > 1 && 'retried'], title: label, 'aria-label': label, tabindex: -1 }));
+}
+
+function draw(data) {
+  const runs = data.runs.toReversed();
+  const when = run => moment(run.scheduled_at ?? run.created_at);
+  return h('div.scroll', { mounted: element => element.scrollLeft = element.scrollWidth }, h('table.grid', { onkeydown: moveFocus },
+    h('thead', h('tr', h('th'),
+      h('th', { colspan: runs.length }, h('div.range', runs.length > 8 && h('span', when(runs[0])), runs.length > 3 && h('span', when(runs.at(-1))))),
+      h('th.figure', 'Median'), h('th.wide', 'Trend'), h('th.rest'))),
+    h('tbody', runsRow(runs), data.rows.map(row => {
+      const cells = row.cells.toReversed();
+      return h('tr', { key: row.job }, h('th', { scope: 'row', title: row.job }, name(row.job)),
+        cells.map((cell, i) => jobCell(row.job, cell, runs[i])), summary(timesOf(cells)));
+    }))));
+}
+
+// Thousands of cells are described once for each answer, not once a second.
+const drawn = new WeakMap();
+
+export function grid(workflow) {
+  const before = param('before'), after = param('after');
+  const source = use(`grid ${workflow}`, withQuery(path`/workflows/${workflow}/grid`, { before, after, runs: 30, jobs: 50 }), { when: inWorkflow(workflow) });
+  return loaded(source, data => {
+    if (!data.runs.length && !before) return empty('It has not run yet.');
+    if (!drawn.has(data)) drawn.set(data, draw(data));
+    return [drawn.get(data), pager([
+      ['First jobs', after && here({ after: null })], ['More jobs', data.next_after && here({ after: data.next_after })],
+      ['Older runs', data.next_before && here({ before: data.next_before })], ['Newest runs', before && here({ before: null })],
+    ], data.rows.length < data.jobs && `${data.rows.length} of ${count(data.jobs, 'job')}`)];
+  });
+}

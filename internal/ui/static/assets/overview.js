@@ -1,0 +1,60 @@
+import { attention } from './attention.js';
+import { capacity, nodeList } from './capacity.js';
+import { anyJob, anyRun, inRun, use, useCaller } from './data.js';
+import { h } from './dom.js';
+import { card, empty, loaded, name, runTitle, table } from './parts.js';
+import { eta } from './run-head.js';
+import { progress } from './runs.js';
+import { mark, number, stateOf, urgentFirst } from './status.js';
+import { workflowList, workflowSearch } from './workflows.js';
+
+/** Each run that is shown costs a report. */
+const SHOWN = 8;
+const READ = 200;
+
+function doing({ report }) {
+  const jobs = urgentFirst(report?.jobs ?? []).filter(job => job.status === 'running' || job.reason);
+  if (!jobs.length) return null;
+  const [first] = jobs, others = report.counts.running - 1;
+  return h('span.clip.muted', name(first.name), first.status === 'running' ? others > 0 && ` and ${number(others)} more` : ` ${first.reason.text}`);
+}
+
+const columns = [
+  ['Run', row => h('div.lead', mark(row.report?.jobs.map(stateOf).includes('approval') ? 'approval' : row.run.status),
+    h('div', runTitle(row.run.workflow, row.run.id), doing(row))), 'fill'],
+  ['Jobs', ({ run, report }) => progress(report ?? run), 'wide tight'],
+  ['Should end', ({ report }) => report && eta(report), 'tight'],
+];
+
+function tally(list, status) {
+  const size = list.data?.runs.length;
+  return size > 0 && h('a', { key: status, href: `/runs?status=${status}` }, `${size}${list.data.next_before ? '+' : ''} ${status}`);
+}
+
+export function overviewPage() {
+  const overview = use('overview', '/overview', { when: anyJob, rest: 1, every: 5 });
+  const caller = useCaller();
+  const nodes = (caller && !caller.tenant && use('nodes', '/nodes', { when: anyJob, rest: 2, every: 5 }).data?.nodes) || [];
+  const running = use('running', `/runs?status=running&limit=${READ}`, { when: anyRun });
+  const queued = use('queued', `/runs?status=queued&limit=${READ}`, { when: anyRun });
+  // The oldest come first: they change places least, and are the likeliest to be in trouble.
+  const unfinished = [running, queued].flatMap(list => list.data?.runs.toReversed() ?? [])
+    .filter((run, i, all) => all.findIndex(other => other.id === run.id) === i)
+    .map((run, i) => ({
+      run, report: i < SHOWN ? use(`brief ${run.id}`, `/runs/${run.id}/report?urgent=true&limit=10`, { when: inRun(run.id), rest: 1, every: 5 }).data : null,
+    }));
+  const { size, content } = attention(overview, nodes, unfinished);
+  return {
+    title: size ? `(${size}) Overview` : 'Overview',
+    content: [
+      h('h1.unseen', 'Overview'),
+      h('div.columns',
+        h('div.stack',
+          content,
+          card('In progress', h('span.links', tally(running, 'running'), tally(queued, 'queued')), loaded(running, () =>
+            unfinished.length ? table(columns, unfinished.slice(0, SHOWN), ({ run }) => ({ key: run.id })) : empty('Nothing is running.'))),
+          card('Workflows', workflowSearch(), workflowList(20))),
+        h('div.stack', capacity(overview), nodeList(nodes, overview.data?.version))),
+    ],
+  };
+}

@@ -1,0 +1,47 @@
+// Small parts that several pages share.
+
+import { go, here, param, runAddress, workflowAddress } from './address.js';
+import { h } from './dom.js';
+
+/** A user's name for something, which may be written right to left. */
+export const name = text => h('bdi', text);
+export const workflowLink = workflow => h('a.name', { href: workflowAddress(workflow) }, name(workflow));
+export const runLink = (id, job) => h('a', { href: runAddress(id, job) }, `#${id}`);
+export const runTitle = (workflow, id, job) =>
+  h('a.name', { href: runAddress(id, job) }, name(workflow), ' ', h('span.muted', `#${id}`));
+
+export const button = (label, onclick, kind) => h('button', { key: label, type: 'button', class: kind, onclick }, label);
+export const empty = (...text) => h('p.empty', text);
+export const json = value => h('pre.code', { tabindex: 0 }, JSON.stringify(value, null, 2));
+
+export const card = (title, aside, ...content) =>
+  h('section.card', { key: title, 'aria-label': title }, h('header', h('h2', title), aside), content);
+
+/** Shows what view makes of a source's data, or else why there is none. */
+export function loaded(source, view) {
+  if (source.data) return view(source.data);
+  return source.error ? h('p.empty.problem', { role: 'alert' }, source.error.message) : h('p.empty.loading', 'Loading…');
+}
+
+/** A column is [heading, cell(row), class]. The class "wide" is left out on a phone. */
+export const table = (columns, rows, attributesOf) => h('div.scroll', h('table',
+  h('thead', h('tr', columns.map(([heading, , kind]) => h('th', { scope: 'col', class: kind }, heading)))),
+  h('tbody', rows.map(row => h('tr', attributesOf(row), columns.map(([, cell, kind]) => h('td', { class: kind }, [cell(row)])))))));
+
+/** Takes [label, value] pairs, and leaves out those with no value. */
+export const facts = pairs => h('dl.facts', pairs.filter(([, value]) => value)
+  .map(([label, value]) => h('div', { key: label }, h('dt', label), h('dd', value))));
+
+/** Takes [label, address, current] triples. */
+export const tabs = (label, links) => h('nav.tabs', { 'aria-label': label },
+  links.map(([text, href, current], key) => h('a', { key, href, 'aria-current': current && 'true' }, text)));
+
+/** Takes [label, address] pairs. One with no address is left out. */
+export const pager = (links, note) => links.some(([, href]) => href) && h('nav.pager', { 'aria-label': 'Pages' },
+  h('span.muted', note), links.map(([label, href]) => href && h('a.button', { key: label, href }, label)));
+
+/** A box whose text is the query's value of that name. Typing also clears the value that pages the list. */
+export const searchBox = (label, query, paging, list) => h('input', {
+  list, type: 'search', placeholder: label, 'aria-label': label, value: param(query), autocapitalize: 'off', spellcheck: 'false',
+  oninput: event => go(here({ [query]: event.target.value, [paging]: null }), { replace: true }),
+});

@@ -1,0 +1,61 @@
+// The top of a run's page: what it is, how far it has come, and what is wrong.
+
+import { approveButton, cancelButton, retryButton } from './actions.js';
+import { here, param } from './address.js';
+import { cause, isStuck, notice } from './attention.js';
+import { h } from './dom.js';
+import { jobAddress } from './groups.js';
+import { facts, name, runLink, workflowLink } from './parts.js';
+import { deadlineBadge, runBadge } from './runs.js';
+import { startAgainButton } from './start.js';
+import { awaitsApproval, badge, count, countsBar, hasEnded, number, present, sentence, words } from './status.js';
+import { ago, at, duration } from './time.js';
+
+const SHOWN = 3;
+
+export function eta({ eta: predicted }) {
+  if (!predicted) return null;
+  const title = predicted.note && sentence(predicted.note);
+  if (!predicted.at) return h('span.muted', { title }, 'Unknown');
+  return h('span.eta', { title, class: predicted.late && 'late' }, at(predicted.at), ' ',
+    h('span.muted', predicted.confidence === 'guess' ? 'a guess' : `in ${duration(Math.ceil(predicted.seconds ?? 1))}`), predicted.late && ' late');
+}
+
+const jobLink = job => h('a.name', { href: jobAddress(job.name) }, name(job.name));
+const troubles = new WeakMap();
+
+function notices(report) {
+  if (!troubles.has(report)) {
+    troubles.set(report, [job => job.status === 'failed' && !job.tolerated, awaitsApproval, isStuck].map(wanted => report.jobs.filter(wanted)));
+  }
+  const [failed, approvals, stuck] = troubles.get(report);
+  const all = [
+    failed.slice(0, SHOWN).map(job => notice(`failed ${job.name}`, 'failed',
+      [jobLink(job), ' failed', job.attempts > 1 && ` after ${count(job.attempts, 'attempt')}`], cause(job.error),
+      job.child_id ? h('a.button', { href: `/runs/${job.child_id}` }, 'Open the child run') : h('a.button', { href: jobAddress(job.name) }, 'Details'))),
+    failed.length > SHOWN && h('li.notice.more', h('a', { href: here({ view: 'table', status: 'failed', offset: null }) }, `All ${count(report.counts.failed, 'failed job')}`)),
+    !failed.length && report.error && notice('error', report.status, sentence(report.error)),
+    approvals.slice(0, SHOWN).map(job => notice(`approval ${job.name}`, 'approval', [jobLink(job), ` ${job.reason.text}`], null, approveButton(report.id, job.signal))),
+    stuck.slice(0, 1).map(job => notice('stuck', 'warning', [jobLink(job), ` ${job.reason.text}`])),
+  ].flat().filter(Boolean);
+  return all.length > 0 && h('ul.card', all);
+}
+
+const tally = ({ counts }) => h('div.tally', countsBar(counts), h('span.links', present(counts).map(status => h('a', {
+  key: status, href: here({ view: 'table', status: param('status') === status ? null : status, offset: null }), 'aria-current': param('status') === status && 'true',
+}, badge(status, `${number(counts[status])} ${words(status)}`)))));
+
+export const runHead = report => [
+  h('header.head',
+    h('h1', workflowLink(report.workflow), ' ', h('span.muted', `#${report.id}`)), runBadge(report), deadlineBadge(report),
+    h('div.actions', startAgainButton(report), cancelButton(report), retryButton(report, 'primary'))),
+  facts([
+    ['Scheduled for', at(report.scheduled_at)], ['Queued', !report.started_at && ago(report.created_at)], ['Started', at(report.started_at)],
+    ['Ended', at(report.finished_at)], [hasEnded(report) ? 'Took' : 'So far', report.seconds && duration(report.seconds)],
+    ['Should end', report.eta && [eta(report), report.eta.note && h('small.muted', ` (${report.eta.note})`)]], ['Deadline', at(report.deadline_at)],
+    ['Started by', report.parent_id ? ['run ', runLink(report.parent_id, report.parent_job)] : report.started_by && name(report.started_by)],
+    ['Retried', report.retries && count(report.retries, 'time')], ['Key', report.key && name(report.key)], ['Tenant', report.tenant && name(report.tenant)],
+  ]),
+  tally(report),
+  notices(report),
+];

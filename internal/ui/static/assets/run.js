@@ -1,0 +1,50 @@
+import { activity } from './activity.js';
+import { here, param, withQuery } from './address.js';
+import { inRun, use } from './data.js';
+import { h } from './dom.js';
+import { graph } from './graph.js';
+import { selectedGroup } from './groups.js';
+import { jobPanel } from './job.js';
+import { groupPanel, jobSearch, jobTable } from './job-list.js';
+import { empty, json, loaded, tabs } from './parts.js';
+import { runHead } from './run-head.js';
+import { count, hasEnded, sentence } from './status.js';
+import { timeline } from './timeline.js';
+
+const MOST_JOBS = 200_000;
+
+const paramsOf = id => loaded(use(`params ${id}`, `/runs/${id}`, { every: 600, exact: true }), ({ params }) =>
+  Object.keys(params ?? {}).length ? h('div.padded', json(params)) : empty('This run has no params.'));
+
+const whole = draw => report => report.next_offset ? empty(`Loading ${count(report.matched, 'job')}…`) : draw(report);
+
+const VIEWS = {
+  graph: whole(report => graph(report.jobs)),
+  timeline: whole(timeline),
+  table: jobTable,
+  params: report => paramsOf(report.id),
+  activity: report => activity({ run: report.id }, inRun(report.id)),
+};
+
+function content(report) {
+  const view = Object.hasOwn(VIEWS, param('view')) ? param('view') : report.next_offset || param('search') ? 'table' : 'graph';
+  const group = !report.next_offset && selectedGroup(report.jobs);
+  return [
+    runHead(report),
+    h('div.split',
+      h('section.card',
+        h('header', tabs('Views', Object.keys(VIEWS).map(key => [sentence(key), here({ view: key, status: null, search: null, offset: null }), key === view])),
+          view === 'table' && jobSearch()),
+        VIEWS[view](report)),
+      param('job') ? jobPanel(report, param('job')) : group && groupPanel(group)),
+  ];
+}
+
+export function runPage(id) {
+  // A huge run opens with its most urgent jobs. All are read only for what needs them all.
+  const needsAll = ['graph', 'timeline'].includes(param('view')) || param('search') || param('status');
+  const source = use(`report ${id}`, withQuery(`/runs/${id}/report`, { limit: needsAll && MOST_JOBS }),
+    { when: inRun(id), rest: 0.25, every: report => hasEnded(report) ? 120 : 1 });
+  const report = source.data;
+  return { title: report ? `${report.workflow} #${id} ${report.status}` : `Run #${id}`, content: loaded(source, content) };
+}
