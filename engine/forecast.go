@@ -77,11 +77,11 @@ func (s *Scheduler) watchDeadlines() {
 
 // rest puts off the next turn by as much as keeps predicting within its share.
 func (w *deadlineWatch) rest(began time.Time, busy bool) {
-	share := time.Duration(idleShare)
+	rest := idleShare * time.Since(began)
 	if busy {
-		share = busyShare
+		rest = busyShare * time.Since(began)
 	}
-	owed := max(w.restUntil.Sub(began), -restCredit) + share*time.Since(began)
+	owed := max(w.restUntil.Sub(began), -restCredit) + rest
 	w.restUntil = began.Add(min(owed, restCredit))
 }
 

@@ -54,12 +54,13 @@ func (r *Reader) manyRows(ctx context.Context) context.Context {
 // readByJob returns the results of the named jobs in some runs, with only some columns.
 func readByJob(ctx context.Context, r *Reader, columns string, runIDs []int64, jobs []string) (all []Result, err error) {
 	for names := range slices.Chunk(jobs, 500) {
-		args := []any{runIDs}
+		var args []any
 		for _, name := range names {
 			args = append(args, name)
 		}
-		rows, err := readAll[Result](r.manyRows(ctx), r,
-			"SELECT "+columns+" FROM results WHERE run_id {in} AND job IN (?"+strings.Repeat(", ?", len(names)-1)+")", args...)
+		// With IN, PostgreSQL would compare each of the runs' results with each name.
+		rows, err := readAll[Result](r.manyRows(ctx), r, "SELECT "+columns+" FROM (VALUES (?)"+strings.Repeat(", (?)", len(names)-1)+
+			") names CROSS JOIN results WHERE run_id {in} AND job = names.column1", append(args, runIDs)...)
 		if err != nil {
 			return nil, err
 		}
@@ -96,11 +97,14 @@ func (r *Reader) SignalSender(ctx context.Context, runID int64, name string) (Si
 	return readOne[Signal](ctx, r, "SELECT run_id, name, sender, sent_at FROM signals WHERE run_id = ? AND name = ?", runID, name)
 }
 
-// EndedRuns returns the ID, Jobs and FinishedAt of the last runs of a workflow that
+// EndedRuns returns the ID and FinishedAt of the last runs of a workflow that
 // began and have ended, newest first.
 func (r *Reader) EndedRuns(ctx context.Context, workflow string, limit int) ([]*Run, error) {
-	return readAll[*Run](ctx, r, `SELECT id, jobs, finished_at FROM runs
-		WHERE workflow = ? AND started_at IS NOT NULL AND finished_at IS NOT NULL ORDER BY id DESC LIMIT ?`, workflow, limit)
+	// The bound on the id steps over a backlog of queued runs.
+	return readAll[*Run](ctx, r, `SELECT id, finished_at FROM runs WHERE workflow = ? AND started_at IS NOT NULL AND finished_at IS NOT NULL
+		AND id <= (SELECT max(id) FROM (SELECT max(id) AS id FROM runs WHERE status = 'succeeded'
+			UNION ALL SELECT max(id) FROM runs WHERE status = 'failed' UNION ALL SELECT max(id) FROM runs WHERE status = 'cancelled') newest)
+		ORDER BY id DESC LIMIT ?`, workflow, limit)
 }
 
 // RunDurations returns the successes of one run.

@@ -35,12 +35,20 @@ type RunFilter struct {
 	Limit            int
 }
 
-func (f RunFilter) clauses() (string, []any) {
+func (r *Reader) runClauses(f RunFilter) (string, []any) {
+	// The terms go from the one that usually chooses fewest runs. SQLite has no
+	// statistics to go by, so a + keeps it from the indexes of all but the first.
 	var c conditions
-	c.add(f.Workflow != "", "workflow = ?", f.Workflow)
-	c.add(f.Status != "", "status = ?", string(f.Status))
-	// The second term is the condition of the index runs_by_tenant.
-	c.add(f.Tenant != "", "tenant = ? AND tenant <> ''", f.Tenant)
+	add := func(asked bool, term string, args ...any) {
+		if len(c.terms) > 0 && !r.Shared() {
+			term = "+" + term
+		}
+		c.add(asked, term, args...)
+	}
+	add(f.Status != "" && f.Status != job.Succeeded, "status = ?", string(f.Status))
+	add(f.Workflow != "", "workflow = ?", f.Workflow)
+	add(f.Tenant != "", "tenant = ? AND tenant <> ''", f.Tenant) // The second half is the condition of runs_by_tenant.
+	add(f.Status == job.Succeeded, "status = ?", string(f.Status))
 	c.add(f.Before != 0, "id < ?", f.Before)
 	return c.where() + " ORDER BY id DESC LIMIT ?", append(c.args, f.Limit)
 }
@@ -53,7 +61,7 @@ const selectLightRuns = `SELECT id, workflow, status, key, scheduled_at, created
 
 // ListRuns returns runs, newest first, with no Params where those are over 2 KiB.
 func (r *Reader) ListRuns(ctx context.Context, f RunFilter) ([]*Run, error) {
-	clauses, args := f.clauses()
+	clauses, args := r.runClauses(f)
 	return readAll[*Run](r.manyRows(ctx), r, selectLightRuns+clauses, args...)
 }
 
@@ -64,6 +72,6 @@ func (r *Reader) LightRun(ctx context.Context, id int64) (*Run, error) {
 
 // BriefRuns is [Reader.ListRuns] for only the ID, Status, Tenant, Definition and times.
 func (r *Reader) BriefRuns(ctx context.Context, f RunFilter) ([]*Run, error) {
-	clauses, args := f.clauses()
+	clauses, args := r.runClauses(f)
 	return readAll[*Run](r.manyRows(ctx), r, "SELECT id, status, tenant, definition, scheduled_at, created_at, started_at, finished_at FROM runs"+clauses, args...)
 }

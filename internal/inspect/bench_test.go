@@ -67,10 +67,7 @@ func BenchmarkReads(b *testing.B) { // L4
 			report := func(id int64) func() error {
 				return func() error { return get(r.Report(r.ctx, id, inspect.ReportOptions{})).err }
 			}
-			for _, read := range []struct {
-				name string
-				call func() error
-			}{
+			measure(b, []read{
 				{"runs", runs(inspect.RunFilter{})},
 				{"runs of a workflow", runs(inspect.RunFilter{Workflow: "w7"})},
 				{"runs of a rare workflow", runs(inspect.RunFilter{Workflow: "rare"})},
@@ -91,16 +88,35 @@ func BenchmarkReads(b *testing.B) { // L4
 				{"ended montage report", report(ended)},
 				{"running montage report", report(running)},
 				{"100000-job report", report(large)},
-			} {
-				b.Run(read.name, func(b *testing.B) {
-					// Past its fifth use PostgreSQL may change a statement's plan.
-					for range 8 {
-						must(b, read.call())
-					}
-					for b.Loop() {
-						must(b, read.call())
-					}
-				})
+			})
+
+			r.stop()
+			r.exec("UPDATE runs SET workflow = 'w0', status = 'queued', started_at = NULL, finished_at = NULL WHERE id > ? AND id < ?", small+100_000, running)
+			if database == "postgres" {
+				r.exec("VACUUM ANALYZE")
+			}
+			measure(b, []read{
+				{"report behind 100000 queued runs", report(running - 1)},
+				{"usage with 100000 queued runs", func() error { return get(r.Usage(r.ctx, "")).err }},
+			})
+		})
+	}
+}
+
+type read struct {
+	name string
+	call func() error
+}
+
+func measure(b *testing.B, reads []read) {
+	for _, read := range reads {
+		b.Run(read.name, func(b *testing.B) {
+			// Past its fifth use PostgreSQL may change a statement's plan.
+			for range 8 {
+				must(b, read.call())
+			}
+			for b.Loop() {
+				must(b, read.call())
 			}
 		})
 	}
