@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/workflowd/workflowd/bench/engines"
+	"github.com/workflowd/workflowd/bench/report"
 )
 
 // Measures of the chart, in pixels.
@@ -32,11 +33,10 @@ func chart(contests []contest, entrants []string) []byte {
 		for _, engine := range entrants {
 			fastest = min(fastest, c.seconds(engine))
 		}
-		_, unit := c.figure(entrants[0])
-		fmt.Fprintf(&body, `<text x="%d" y="%d"><tspan font-weight="600">%s</tspan>, %s</text>`+"\n", x, y-10, titles[c.shape], unit)
+		fmt.Fprintf(&body, `<text x="%d" y="%d"><tspan font-weight="600">%s</tspan></text>`+"\n", x, y-10, titles[c.shape])
 		for _, engine := range entrants {
-			value, _ := c.figure(engine)
-			length := max(1, int(longestBar*fastest/c.seconds(engine)))
+			value := report.Number(float64(c.work.Jobs()) / c.seconds(engine))
+			length := max(1, int(longestBar*(fastest/c.seconds(engine))))
 			fmt.Fprintf(&body, `<text x="%d" y="%d">%s</text>`, x, y+8, titles[engine])
 			fmt.Fprintf(&body, `<rect x="%d" y="%d" width="%d" height="13" rx="2" fill="%s"/>`, x+labelWidth, y-3, length, barColours[engine])
 			fmt.Fprintf(&body, `<text x="%d" y="%d">%s</text>`+"\n", x+labelWidth+length+6, y+8, value)
@@ -49,7 +49,7 @@ func chart(contests []contest, entrants []string) []byte {
 <title>The speed of each engine, by database and shape of graph</title>
 <style>.page{fill:#fff}text{fill:#1f2328}@media (prefers-color-scheme:dark){.page{fill:#0d1117}text{fill:#e6edf3}}</style>
 <rect class="page" width="100%%" height="100%%" rx="6"/>
-%[3]s<text x="16" y="%[4]d">A longer bar is faster. Each group has its own scale.</text>
+%[3]s<text x="16" y="%[4]d">Jobs a second: longer is faster. Each group has its own scale.</text>
 </svg>
 `, len(databases)*panelWidth, height, body.String(), height-14)
 }

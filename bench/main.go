@@ -19,7 +19,7 @@ import (
 
 func main() {
 	root := compareCommand()
-	root.AddCommand(pollingCommand(), childCommand())
+	root.AddCommand(pollingCommand(), wideCommand(), childCommand())
 	root.SilenceUsage, root.CompletionOptions.DisableDefaultCmd = true, true
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	err := root.ExecuteContext(ctx)

@@ -1,0 +1,91 @@
+// Package wide times each feature through the built program: its command line,
+// its HTTP API, and the tables that users query.
+package wide
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/workflowd/workflowd/bench/report"
+	"github.com/workflowd/workflowd/bench/stores"
+	"github.com/workflowd/workflowd/internal/testdb"
+)
+
+// Scenario is one thing to time.
+type Scenario struct {
+	Name, About string
+	run         func(*rig)
+}
+
+// Soak names the scenario that runs only when it is asked for.
+const Soak = "soak"
+
+// Scenarios are all the scenarios.
+var Scenarios = []Scenario{
+	{"large", "a 100,000-job chain and join beside 10,000, the file's reading included", largeFiles},
+	{"for-each", "for_each over 100,000 items beside a plain fan-out", forEach},
+	{"commands", "command jobs beside xargs -P", commands},
+	{"outputs", "100 KB outputs, passed along edges", outputs},
+	{"logs", "a job that prints a gigabyte, and the delay of logs -f", logs},
+	{"retries", "jobs that fail twice", retries},
+	{"children", "child runs", children},
+	{"listeners", "a fan-out with and without a user's listener", listeners},
+	{"cancel", "cancelling and retrying a 100,000-job run", cancelAndRetry},
+	{"starts", "starts over HTTP from 64 clients", starts},
+	{"queued", "memory with 100,000 queued runs", queued},
+	{"tenants", "one tenant's wait behind another's 100,000 jobs", tenants},
+	{"signals", "CPU with 10,000 runs waiting for signals", signals},
+	{"idle", "an idle daemon's CPU on each database", idle},
+	{"schedules", "10,000 schedules that fall due in one second", schedules},
+	{"restart", "a restart with 10,000 unfinished runs", restart},
+	{"cluster", "three nodes beside one, and PostgreSQL's cost for each job", cluster},
+	{"files", "loading 1,000 workflow files", manyFiles},
+	{"cli", "status and validate, small and large", statusAndValidate},
+	{"history", "throughput with 10,000,000 old results", history},
+	{"lists", "every GET route with 1,000,000 results", lists},
+	{Soak, "memory under a steady load", soak},
+}
+
+// Options are the choices that all scenarios share.
+type Options struct {
+	// Database is the kind that is used where a scenario does not say.
+	Database string
+	// Scale multiplies sizes.
+	Scale float64
+	// Idle is how long an idle daemon is watched, and Soak how long the soak lasts.
+	Idle, Soak time.Duration
+}
+
+// scenarioLimit ends a scenario that hangs.
+const scenarioLimit = 15 * time.Minute
+
+// Run builds the program and prints a table of the named scenarios' figures. A
+// scenario that fails does not keep the others from running.
+func Run(ctx context.Context, out io.Writer, maker *stores.Maker, options Options, names []string) (failures error) {
+	binary := filepath.Join(maker.Dir, "workflowd")
+	if output, err := exec.CommandContext(ctx, "go", "build", "-o", binary, "github.com/workflowd/workflowd/bench/wide/daemon").CombinedOutput(); err != nil {
+		return fmt.Errorf("building the daemon, which needs the bench folder to be the current one: %w\n%s", err, output)
+	}
+	fmt.Fprintf(out, "\nOn %s, at %g times the standard sizes.\n", options.Database, options.Scale)
+	report.Header(out, "Scenario", "Figure", "Measured", "Target", "")
+	for _, s := range Scenarios {
+		if !slices.Contains(names, s.Name) || ctx.Err() != nil {
+			continue
+		}
+		r := &rig{Options: options, name: s.Name, out: out, maker: maker, binary: binary}
+		if err := r.play(ctx, s.run); errors.Is(err, testdb.ErrNotInstalled) {
+			fmt.Fprintf(os.Stderr, "%s: skipped: %v\n", s.Name, err)
+		} else if err != nil {
+			report.Row(out, s.Name, "", "", "", "**failed**")
+			failures = errors.Join(failures, fmt.Errorf("%s: %w", s.Name, err))
+		}
+	}
+	return errors.Join(failures, ctx.Err())
+}
