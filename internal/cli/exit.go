@@ -17,6 +17,7 @@ import (
 	"github.com/workflowd/workflowd/internal/inspect"
 	"github.com/workflowd/workflowd/internal/suggest"
 	"github.com/workflowd/workflowd/internal/text"
+	"github.com/workflowd/workflowd/store"
 )
 
 // The exit statuses, besides 0.
@@ -74,7 +75,7 @@ func markFailures(cmd *cobra.Command) {
 // isBadInput reports whether a request was refused for what it said, by the
 // scheduler here, by a reader of the database or by a daemon.
 func isBadInput(err error) bool {
-	kinds := []error{engine.ErrInvalid, engine.ErrNotFound, inspect.ErrInvalid, inspect.ErrNotFound}
+	kinds := []error{engine.ErrInvalid, engine.ErrNotFound, inspect.ErrInvalid, inspect.ErrNotFound, store.ErrBadURL}
 	statuses := []int{http.StatusBadRequest, http.StatusNotFound, http.StatusRequestEntityTooLarge, http.StatusUnprocessableEntity}
 	return slices.ContainsFunc(kinds, func(kind error) bool { return errors.Is(err, kind) }) || slices.Contains(statuses, client.StatusOf(err))
 }
