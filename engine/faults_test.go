@@ -12,6 +12,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"syscall"
@@ -57,7 +58,7 @@ func inOwnProcess(t *testing.T, wrapper ...string) bool {
 	if os.Getenv(ownProcess) == t.Name() {
 		return true
 	}
-	args := append(wrapper[:len(wrapper):len(wrapper)], os.Args[0], "-test.v", "-test.run=^"+t.Name()+"$")
+	args := slices.Concat(wrapper, []string{os.Args[0], "-test.v", "-test.run=^" + t.Name() + "$"})
 	cmd := exec.Command(args[0], args[1:]...)
 	cmd.Env = append(os.Environ(), ownProcess+"="+t.Name())
 	switch output, err := cmd.CombinedOutput(); {
@@ -224,7 +225,7 @@ func TestAnotherProgramHoldsTheWriteLock(t *testing.T) {
 	t.Run("postgres", func(t *testing.T) {
 		t.Parallel()
 		db := testdb.Postgres(t)
-		survive(t, db, "a transaction has waited", func() func() {
+		survive(t, db, "lock timeout", func() func() {
 			client := (&rig{t: t, options: on(db)}).connect()
 			tx := client.MustBegin()
 			tx.MustExec("LOCK TABLE results")
