@@ -6,7 +6,6 @@ import (
 	"crypto/rand"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/workflowd/workflowd/internal/timetable"
@@ -34,13 +33,8 @@ type Slot struct {
 	Status job.Status `json:"status,omitempty"`
 }
 
-const (
-	backfillSeries = "backfill:"
-	// backfillPriority is added to the workflow's, so that live runs go first.
-	backfillPriority = -1_000_000
-)
-
-func isBackfill(row *store.Run) bool { return strings.HasPrefix(string(row.Series), backfillSeries) }
+// backfillPriority is added to the workflow's, so that live runs go first.
+const backfillPriority = -1_000_000
 
 // Backfill starts a run for each past slot of a workflow's schedules, oldest
 // first. The runs yield to live ones, and have no deadline.
@@ -91,7 +85,7 @@ func (st *state) backfill(ctx context.Context, workflow string, options Backfill
 		return slots, err
 	}
 
-	series := store.Text(backfillSeries + rand.Text()[:12])
+	series := store.Text(store.BackfillSeries + rand.Text()[:12])
 	for i, d := range due {
 		if !slots[i].Start {
 			continue

@@ -27,11 +27,7 @@ func (s *Scheduler) Cancel(ctx context.Context, id int64) (job.Run, error) {
 	})
 }
 
-const (
-	// finalCancel is the count of cancels that stops even the jobs that always run.
-	finalCancel = 2
-	cancelledBy = "cancelled by "
-)
+const cancelledBy = "cancelled by "
 
 // cancel brings an unfinished run's count of cancels up to count.
 func (st *state) cancel(row *store.Run, count int, actor string) {
@@ -65,16 +61,14 @@ func (st *state) halt(r *run, why store.Text) {
 	r.Halt = why
 	if r.Status == job.Queued || r.Opening {
 		// No job has run, so there is nothing to clean up.
-		r.Cancels = finalCancel
+		r.Cancels = store.FinalCancel
 	}
 	st.save(r.Run)
 	st.touchAll(r)
 }
 
 // stops reports whether v is to be cancelled because its run has halted.
-func stops(v *vertex) bool {
-	return v.run.Halt != "" && (v.job.When != job.Always || v.run.Cancels >= finalCancel)
-}
+func stops(v *vertex) bool { return v.run.Stops(v.job.When) }
 
 func haltReason(row *store.Run) string {
 	switch row.Halt {

@@ -185,7 +185,7 @@ func (st *state) create(p *plan, row *store.Run) {
 	g := p.graph
 	row.Workflow, row.Status, row.Definition, row.Jobs = g.Name, job.Queued, p.hash, len(g.Jobs)
 	row.Nonce, row.Priority, row.Opening = rand.Text(), row.Priority+g.Priority, st.hasRunListeners(g.Name)
-	if g.Deadline > 0 && !isBackfill(row) {
+	if g.Deadline > 0 && !row.IsBackfill() {
 		row.DeadlineAt = cmp.Or(row.ScheduledAt, row.CreatedAt).Add(g.Deadline)
 		if row.ParentID != 0 {
 			row.DeadlineAt = row.CreatedAt.Add(g.Deadline)

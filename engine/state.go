@@ -129,14 +129,7 @@ func (v *vertex) ensureTask() *store.Task {
 	return v.task
 }
 
-func (v *vertex) needs() dispatch.Needs {
-	needs := dispatch.Needs{Tenant: v.run.Tenant, Pool: v.job.Pool, Memory: v.job.Memory}
-	if v.job.Exclusive {
-		// No name has a bracket, so two pairs of names never join alike.
-		needs.Exclusive = v.run.Workflow + "[" + v.job.Name
-	}
-	return needs
-}
+func (v *vertex) needs() dispatch.Needs { return dispatch.NeedsOf(v.run.Workflow, v.job, v.run.Tenant) }
 
 // find returns the vertex with a name from the tables, or nil.
 func (r *run) find(name string) *vertex {

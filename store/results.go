@@ -123,17 +123,10 @@ type Duration struct {
 	FinishedAt Time   `db:"finished_at"`
 }
 
-const selectDurations = `SELECT job, started_at, finished_at FROM results
-	WHERE run_id IN (SELECT id FROM runs WHERE workflow = ? AND jobs_ended > 0 ORDER BY id DESC LIMIT ?)
-	  AND status = 'succeeded' AND started_at IS NOT NULL ORDER BY run_id`
-
-// Durations returns the successes in a workflow's last few runs, oldest first.
-// It may miss those of this transaction.
+// Durations returns the successes in the last few of a workflow's ended runs,
+// oldest first. It may miss those of this transaction.
 func (tx *Tx) Durations(workflow string, runs int) []Duration {
-	return peekAll[Duration](tx, selectDurations, workflow, runs)
-}
-
-// Durations returns the successes in a workflow's last few runs, oldest first.
-func (r *Reader) Durations(ctx context.Context, workflow string, runs int) ([]Duration, error) {
-	return readAll[Duration](ctx, r, selectDurations, workflow, runs)
+	return peekAll[Duration](tx, `SELECT job, started_at, finished_at FROM results
+		WHERE run_id IN (SELECT id FROM runs WHERE workflow = ? AND started_at IS NOT NULL AND finished_at IS NOT NULL ORDER BY id DESC LIMIT ?)
+		  AND status = 'succeeded' AND started_at IS NOT NULL ORDER BY run_id`, workflow, runs)
 }

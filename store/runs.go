@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"encoding/json"
+	"strings"
 
 	"github.com/workflowd/workflowd/job"
 )
@@ -77,6 +78,20 @@ const (
 	DeadlineAtRisk Text = "at_risk"
 	DeadlineMissed Text = "missed"
 )
+
+// FinalCancel is the count of cancels that stops even the jobs that always run.
+const FinalCancel = 2
+
+// Stops reports whether the run's halt applies to a job with that rule.
+func (r *Run) Stops(rule job.Rule) bool {
+	return r.Halt != "" && (rule != job.Always || r.Cancels >= FinalCancel)
+}
+
+// BackfillSeries begins the Series of a backfill's runs.
+const BackfillSeries = "backfill:"
+
+// IsBackfill reports whether a backfill started the run.
+func (r *Run) IsBackfill() bool { return strings.HasPrefix(string(r.Series), BackfillSeries) }
 
 // Public is the run as users see it.
 func (r *Run) Public() job.Run {

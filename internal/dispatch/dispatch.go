@@ -14,6 +14,7 @@ import (
 
 	"github.com/workflowd/workflowd/config"
 	"github.com/workflowd/workflowd/internal/pqueue"
+	"github.com/workflowd/workflowd/job"
 )
 
 // Needs is what a job holds while it runs, besides a worker.
@@ -22,6 +23,16 @@ type Needs struct {
 	// Exclusive, if not empty, names something that one job may hold at a time.
 	Exclusive string
 	Memory    int64
+}
+
+// NeedsOf returns the needs of a workflow's job in a tenant's run.
+func NeedsOf(workflow string, j *job.Job, tenant string) Needs {
+	needs := Needs{Tenant: tenant, Pool: j.Pool, Memory: j.Memory}
+	if j.Exclusive {
+		// No name has a bracket, so two pairs of names never join alike.
+		needs.Exclusive = workflow + "[" + j.Name
+	}
+	return needs
 }
 
 // Ticket is a ready job's place in the queue.

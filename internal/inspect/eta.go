@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/workflowd/workflowd/config"
+	"github.com/workflowd/workflowd/internal/dispatch"
 	"github.com/workflowd/workflowd/internal/forecast"
 	"github.com/workflowd/workflowd/job"
 	"github.com/workflowd/workflowd/listener"
@@ -104,7 +105,7 @@ func (h *history) plan(i int, run *store.Run) forecast.Job {
 	j := &h.graph.Jobs[i]
 	return forecast.Job{
 		Down: h.graph.Down[i], MaxParallel: j.MaxParallel, NoWorker: !j.NeedsWorker(),
-		Needs: needsOf(h.graph, i, run.Tenant), Priority: run.Priority + j.Priority, Run: run.ID, Remaining: h.Remaining()[i],
+		Needs: dispatch.NeedsOf(h.graph.Name, &h.graph.Jobs[i], run.Tenant), Priority: run.Priority + j.Priority, Run: run.ID, Remaining: h.Remaining()[i],
 	}
 }
 

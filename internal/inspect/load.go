@@ -49,15 +49,6 @@ type holder struct {
 	needs dispatch.Needs
 }
 
-func needsOf(g *job.Graph, i int, tenant string) dispatch.Needs {
-	j := &g.Jobs[i]
-	needs := dispatch.Needs{Tenant: tenant, Pool: j.Pool, Memory: j.Memory}
-	if j.Exclusive {
-		needs.Exclusive = g.Name + "[" + j.Name
-	}
-	return needs
-}
-
 func (in *Inspector) readNodes(ctx context.Context) ([]*node, error) {
 	rows, err := in.db.PresentNodes(ctx)
 	nodes := make([]*node, len(rows))
@@ -118,7 +109,7 @@ func (l *load) hold(ctx context.Context, t store.RunningTask) error {
 	}
 	name, _ := job.SplitItemName(t.Job)
 	i, _ := g.Index(name)
-	needs := needsOf(g, i, t.Tenant)
+	needs := dispatch.NeedsOf(g.Name, &g.Jobs[i], t.Tenant)
 	l.running = append(l.running, holder{t, i, needs})
 	n.running++
 	n.memory += needs.Memory

@@ -9,6 +9,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"github.com/workflowd/workflowd/internal/dispatch"
 	"github.com/workflowd/workflowd/job"
 	"github.com/workflowd/workflowd/store"
 )
@@ -133,7 +134,7 @@ func (s *scene) whyHeld() *Reason {
 		return nil
 	case r.Series == "":
 		return until(ForTime, r.ScheduledAt, "waits for its run's start time,")
-	case strings.HasPrefix(string(r.Series), "backfill"):
+	case r.IsBackfill():
 		return because(ForSeries, "waits for earlier runs of its backfill, which runs %d at a time", r.SeriesLimit)
 	}
 	return because(ForSeries, "waits for the workflow's earlier scheduled run to end")
@@ -193,7 +194,7 @@ func (s *scene) canRun(n *node, j *job.Job) bool {
 
 // whyLimited returns the limit across the cluster that holds job i back, if one does.
 func (s *scene) whyLimited(i int) *Reason {
-	needs := needsOf(s.run.graph, i, s.run.Tenant)
+	needs := dispatch.NeedsOf(s.run.graph.Name, &s.run.graph.Jobs[i], s.run.Tenant)
 	pool, tenant, starts := s.config.Pools[needs.Pool], s.config.Tenants[needs.Tenant], s.starts[needs.Pool]
 	switch holder := s.exclusiveTo[needs.Exclusive]; {
 	case holder != 0:

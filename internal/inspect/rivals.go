@@ -76,7 +76,7 @@ func (p *planner) queuedRivals(h *history, lane store.QueuedCount) []forecast.Jo
 	lumps := map[dispatch.Needs]lump{}
 	for i := range h.graph.Jobs {
 		if seconds := p.workOf(h, i); seconds > 0 {
-			needs := needsOf(h.graph, i, lane.Tenant)
+			needs := dispatch.NeedsOf(h.graph.Name, &h.graph.Jobs[i], lane.Tenant)
 			l, seen := lumps[needs]
 			if lumps[needs] = (lump{l.seconds + seconds*float64(lane.Runs), l.parts + h.parts(i)*lane.Runs}); !seen {
 				order = append(order, needs)

@@ -151,6 +151,4 @@ func arrayLength(array []byte) (length int) {
 }
 
 // stops reports whether job i is being cancelled with its run.
-func (r *runState) stops(i int) bool {
-	return r.Halt != "" && (r.graph.Jobs[i].When != job.Always || r.Cancels > 1)
-}
+func (r *runState) stops(i int) bool { return r.Stops(r.graph.Jobs[i].When) }
