@@ -87,9 +87,9 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		ctx = engine.WithActor(ctx, id.Name)
 	}
 	if needs.held {
-		// A stream sets a deadline for each write, and this one is for what remains at the end.
+		// A stream sets a deadline for each write. These are for a wait's answer, and for what remains at the end.
 		control := http.NewResponseController(w)
-		_ = control.SetWriteDeadline(time.Time{})
+		_ = control.SetWriteDeadline(time.Now().Add(longestWait + workTimeout + sendTimeout))
 		defer func() { _ = control.SetWriteDeadline(time.Now().Add(sendTimeout)) }()
 	} else {
 		var cancel context.CancelFunc
@@ -102,7 +102,7 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 func (s *Server) contain(w http.ResponseWriter, r *http.Request) {
 	switch cause := recover(); cause {
 	case nil:
-	case http.ErrAbortHandler: //nolint:errorlint // It is a panic's value, and never wrapped.
+	case http.ErrAbortHandler:
 		panic(cause)
 	default:
 		s.options.Logger.Error("a request panicked", "path", r.URL.EscapedPath(), "cause", cause, "stack", string(debug.Stack()))

@@ -27,7 +27,7 @@ func withParams() *job.Workflow {
 }
 
 func TestAStartTakesBodiesAsPeopleSendThem(t *testing.T) {
-	onEach(t, func(t *testing.T, r *rig) {
+	onEach(t, func(_ *testing.T, r *rig) {
 		for _, body := range []string{"", "\r\n", "{}", "null", "\ufeff{}\r\n", `{"params": null, "key": ""}`} {
 			p := r.api("POST /workflows/w/runs", body).want(http.StatusCreated, `"params":{"a":0,"b":"x"}`, `"started_by":"admin"`)
 			r.as(adminToken, "GET "+p.header.Get("Location"), "").want(http.StatusOK, fmt.Sprintf(`"id":%d,`, into[job.Run](p).ID))
@@ -43,7 +43,7 @@ func TestAStartTakesBodiesAsPeopleSendThem(t *testing.T) {
 }
 
 func TestBadInputIsRefusedWithItsCause(t *testing.T) {
-	onEach(t, func(t *testing.T, r *rig) {
+	onEach(t, func(_ *testing.T, r *rig) {
 		const start = "POST /workflows/w/runs"
 		for _, c := range []struct {
 			route, body string

@@ -53,6 +53,8 @@ const (
 	// workTimeout bounds the making of an answer, and sendTimeout the client's taking it.
 	workTimeout = 30 * time.Second
 	sendTimeout = 30 * time.Second
+	// longestWait is the maximum of waitInput.Timeout.
+	longestWait = time.Hour
 	idleTimeout = 2 * time.Minute
 	// shutdownGrace is how long Shutdown waits for a client that has stalled.
 	shutdownGrace = 2 * time.Second

@@ -1,8 +1,11 @@
 package api
 
 import (
+	"bytes"
 	"context"
+	"encoding/json"
 	"fmt"
+	"io"
 	"net/http"
 	"regexp"
 	"slices"
@@ -16,6 +19,7 @@ import (
 	"github.com/workflowd/workflowd/internal/auth"
 	"github.com/workflowd/workflowd/internal/inspect"
 	"github.com/workflowd/workflowd/internal/testdb"
+	"github.com/workflowd/workflowd/job"
 )
 
 func TestEventsAreFilteredAndConfined(t *testing.T) {
@@ -153,4 +157,26 @@ func TestATokenHasALimitOfOpenStreams(t *testing.T) {
 	r.listen(adminToken, "/events")
 	r.api("GET /events", "").want(http.StatusTooManyRequests, "limit")
 	r.listen(r.token("other", auth.ReadOnly, ""), "/events").until("ready")
+}
+
+func TestAClientThatStopsReadingStallsNeitherJobsNorShutdown(t *testing.T) {
+	loud := func(ctx context.Context) (json.RawMessage, error) {
+		_, err := must(job.FromContext(ctx)).Log().Write(bytes.Repeat([]byte("more than a socket holds\n"), 500_000))
+		return nil, err
+	}
+	r := newRig(t, testdb.SQLite(t), config.Config{}, &job.Workflow{Name: "loud", Jobs: []job.Job{{Name: "j", Func: loud}}}, quick("w"))
+	must(r.scheduler.Wait(t.Context(), r.start("loud")))
+	stalled := r.listen(adminToken, "/runs/1/logs/stream")
+	stalled.until("id: ")
+	r.api("POST /workflows/w/runs", "").want(http.StatusCreated)
+	r.api("GET /runs/2/wait", "").want(http.StatusOK, "succeeded")
+
+	expired, cancel := context.WithCancel(t.Context())
+	cancel()
+	if err := r.server.Shutdown(expired); err != nil {
+		t.Fatal(err)
+	}
+	if rest, _ := io.ReadAll(stalled.lines); bytes.Contains(rest, []byte("event: end")) {
+		t.Error("a stream that was cut short looks complete")
+	}
 }

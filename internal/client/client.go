@@ -164,7 +164,7 @@ func (c *Client) broken(ctx context.Context, err error) error {
 func (c *Client) refusal(response *http.Response) error {
 	text, _ := io.ReadAll(io.LimitReader(response.Body, 1<<20)) // What did arrive is all there is to go by.
 	var problem api.Problem
-	detail := ""
+	var detail string
 	switch status := response.StatusCode; {
 	case status == http.StatusUnauthorized && c.token == "":
 		detail = fmt.Sprintf("the daemon at %s needs a token, and this user has none for that address; set WORKFLOWD_TOKEN", c.server.Host)

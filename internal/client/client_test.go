@@ -128,8 +128,8 @@ func TestWaitingAndFollowingOutlastARestart(t *testing.T) {
 	newHome(t)
 	db := testdb.SQLite(t)
 	address, stop := serve(t, db, "127.0.0.1:0")
-	ctx, c, lost := t.Context(), connect(t, address, ""), make(chan error, 100)
-	c.Reconnecting = func(cause error) { lost <- cause }
+	ctx, c, lost := t.Context(), connect(t, address, ""), make(chan struct{}, 100)
+	c.Reconnecting = func(error) { lost <- struct{}{} }
 	id := must(c.Start(ctx, "..", api.StartRequest{})).ID
 
 	pieces, ended := make(chan string, 100), make(chan error, 2)
