@@ -82,11 +82,27 @@ func (st *state) launch(launches, returned []*execution) {
 	st.workers.update(launches, returned)
 	// The lease may have ended since the claim, before these could be told.
 	leased := !st.store.Shared() || st.lease.held()
+	var unbegun atomic.Int64
+	unbegun.Store(int64(len(launches)))
+	begun := make(chan struct{})
 	for _, ex := range launches {
 		if !leased {
 			ex.stop(errLeaseLost)
 		}
-		go ex.work()
+		go func() {
+			if unbegun.Add(-1) == 0 {
+				close(begun)
+			}
+			ex.work()
+		}()
+	}
+	// Jobs that end at once then share the next commit, where otherwise the first
+	// would take one to itself. The limit is for when other jobs hold every CPU.
+	if len(launches) > 1 {
+		select {
+		case <-begun:
+		case <-time.After(time.Millisecond):
+		}
 	}
 }
 
