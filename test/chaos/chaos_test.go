@@ -1,0 +1,84 @@
+//go:build linux
+
+package chaos
+
+import (
+	"cmp"
+	"flag"
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/workflowd/workflowd/test/chaos/check"
+	"github.com/workflowd/workflowd/test/internal/rig"
+)
+
+var (
+	full      = flag.Bool("full", false, "run the full form: 200 kills on each set-up, 1,000 runs on the cluster, and every mutant")
+	seedFlag  = flag.Uint64("seed", 0, "the seed (default: 1, or with -full a random one)")
+	killsFlag = flag.Int("kills", 0, "the least number of kills on each set-up")
+)
+
+const chaosd = "./test/chaos/chaosd"
+
+func chooseSeed(t *testing.T) uint64 {
+	seed := uint64(1)
+	if *full {
+		seed = 1 + rand.Uint64N(1e9)
+	}
+	seed = cmp.Or(*seedFlag, seed)
+	t.Logf("-seed %d", seed)
+	return seed
+}
+
+// wanted is what must have happened for a clean report to mean anything.
+var wanted = []string{
+	"interruptions", "timeouts", "items", "child runs", "scheduled runs", "signals received", "cancels acknowledged",
+	"retries of runs", "results kept by a retry", "calls that ended in: snooze",
+	"results: succeeded", "results: failed", "results: skipped", "results: upstream_failed", "results: cancelled",
+}
+
+func TestPromisesHold(t *testing.T) {
+	binary, seed := rig.Build(t, chaosd), chooseSeed(t)
+	single := scenario{binary: binary, seed: seed, kills: 15, starts: 80}
+	cluster := scenario{binary: binary, seed: seed, kills: 10, starts: 100, cluster: true, pauseEvery: 8}
+	if *full {
+		single.kills, cluster.kills, cluster.starts = 200, 200, 1000
+	}
+	keys := map[string]string{}
+	for _, s := range []scenario{single, cluster} {
+		s.kills = cmp.Or(*killsFlag, s.kills)
+		t.Run(map[bool]string{false: "sqlite", true: "cluster"}[s.cluster], func(t *testing.T) {
+			report := play(t, s)
+			t.Log(describe(report.Seen))
+			for promise, ways := range report.Broken {
+				t.Errorf("broken %d times: %s\n%s", len(ways), promise, strings.Join(ways[:min(len(ways), 5)], "\n"))
+			}
+			if report.Seen["faults: "+kill] < s.kills || report.Seen["runs that users started"] < s.starts {
+				t.Errorf("no start was acknowledged for %v, so the test ended early", stall)
+			}
+			for _, event := range wanted {
+				if report.Seen[event] == 0 {
+					t.Errorf("the test proves too little: it saw no %q", event)
+				}
+			}
+			for key, owner := range report.Keys {
+				if other, taken := keys[key]; taken {
+					t.Errorf("broken: %s: %s has the key of %s in another database", check.StableKey, owner, other)
+				}
+			}
+			maps.Copy(keys, report.Keys)
+		})
+	}
+}
+
+func describe(counts map[string]int) string {
+	var text strings.Builder
+	for _, name := range slices.Sorted(maps.Keys(counts)) {
+		fmt.Fprintf(&text, "\n%7d %s", counts[name], name)
+	}
+	return text.String()
+}

@@ -1,0 +1,114 @@
+// Package check judges a chaos test by the contract. It compares three accounts
+// of what happened: the jobs' journals, the driver's record of requests and
+// faults, and the database, read with plain SQL. It imports nothing of workflowd.
+package check
+
+import (
+	"database/sql"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/workflowd/workflowd/test/chaos/model"
+)
+
+// Promise is something that workflowd guarantees.
+type Promise string
+
+// The promises.
+const (
+	AfterInputs  Promise = "a job starts only after the results it depends on are committed"
+	RunsOnce     Promise = "a job is released once, and not run again once it has a result"
+	OneResult    Promise = "every run ends, and each of its jobs has one result"
+	TrueResult   Promise = "a result is that of the job's last attempt"
+	Recovers     Promise = "a fault, and only a fault, interrupts a job, which runs again as its options say"
+	StableKey    Promise = "an idempotency key is stable and unique"
+	Durable      Promise = "what was acknowledged survives, and nothing else happens"
+	KeptPrivate  Promise = "nothing is deleted, and files are private"
+	FollowsRules Promise = "a job runs as its when rule says"
+	RightOutcome Promise = "a run's status follows from its results"
+	WithinLimits Promise = "limits on jobs at once hold"
+	OneRunASlot  Promise = "a slot has one run"
+	NoLeftovers  Promise = "no process of a command outlives its attempt into the next"
+	StaysUp      Promise = "a daemon ends only when it is told to"
+)
+
+// Evidence is what the driver knows, once every daemon has stopped.
+type Evidence struct {
+	// DB has been given to [Install] before the first run.
+	DB        *sql.DB
+	Journals  string
+	Workflows map[string]*model.Workflow
+	Config    model.Config
+	Orders    []*model.Order
+	Faults    []model.Fault
+	// Daemons has the id of every process that was started.
+	Daemons map[int]bool
+	// Lease is zero on SQLite.
+	Lease time.Duration
+	// Private has the files that no other user may be able to read.
+	Private []string
+}
+
+// Report is the verdict.
+type Report struct {
+	// Broken has the ways in which each promise was broken.
+	Broken map[Promise][]string
+	// Seen counts what happened, so that a test can tell that enough did.
+	Seen map[string]int
+	// Keys has every idempotency key, and whose it is.
+	Keys map[string]string
+}
+
+type checker struct {
+	Evidence
+	Report
+	runs map[int64]*run
+}
+
+// Check returns an error only if the evidence cannot be read.
+func Check(e Evidence) (Report, error) {
+	c := &checker{Evidence: e, Report: Report{map[Promise][]string{}, map[string]int{}, map[string]string{}}, runs: map[int64]*run{}}
+	for _, read := range []func() error{c.readRuns, c.readEndings, c.readAttempts, c.readSignals, c.readJournals, c.checkFiles} {
+		if err := read(); err != nil {
+			return Report{}, err
+		}
+	}
+	c.checkOrders()
+	for i, r := range c.runsInOrder() {
+		if r.id != int64(i+1) {
+			c.broke(KeptPrivate, "run %d is the %dth: an earlier one is gone", r.id, i+1)
+		}
+		c.checkRun(r)
+	}
+	c.checkLimits()
+	c.checkSchedules()
+	return c.Report, nil
+}
+
+func (c *checker) runsInOrder() []*run {
+	runs := make([]*run, 0, len(c.runs))
+	for _, id := range slices.Sorted(maps.Keys(c.runs)) {
+		runs = append(runs, c.runs[id])
+	}
+	return runs
+}
+
+func (c *checker) broke(p Promise, format string, args ...any) {
+	c.Broken[p] = append(c.Broken[p], fmt.Sprintf(format, args...))
+}
+
+func (c *checker) checkFiles() error {
+	for _, path := range c.Private {
+		info, err := os.Stat(path)
+		if err != nil {
+			return err
+		}
+		if info.Mode()&0o077 != 0 {
+			c.broke(KeptPrivate, "%s has the mode %v", path, info.Mode())
+		}
+	}
+	return nil
+}

@@ -1,0 +1,204 @@
+package check
+
+import (
+	"database/sql"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/workflowd/workflowd/test/chaos/model"
+)
+
+// The statuses of runs, results and attempts.
+const (
+	succeeded      = "succeeded"
+	failed         = "failed"
+	cancelled      = "cancelled"
+	skipped        = "skipped"
+	upstreamFailed = "upstream_failed"
+	interrupted    = "interrupted"
+)
+
+const resultColumns = "run_id, job, status, attempts, started_at, finished_at, output, error, is_read"
+
+// Install adds a trigger that copies a run's results whenever the run ends. A
+// retry replaces results, and each ending is to be judged as it was.
+func Install(db *sql.DB, postgres bool) error {
+	const (
+		when = `CREATE TRIGGER chaos AFTER UPDATE ON runs FOR EACH ROW
+			WHEN (OLD.status IN ('queued', 'running') AND NEW.status NOT IN ('queued', 'running')) `
+		round = "(SELECT count(*) FROM chaos_endings WHERE run_id = NEW.id)"
+		body  = "INSERT INTO chaos_results SELECT " + round + ", " + resultColumns + " FROM results WHERE run_id = NEW.id;" +
+			"INSERT INTO chaos_endings VALUES (NEW.id, " + round + ", NEW.status, NEW.error);"
+	)
+	trigger := when + "BEGIN " + body + " END"
+	if postgres {
+		trigger = "CREATE FUNCTION chaos() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN " + body + " RETURN NULL; END $$;" +
+			when + "EXECUTE FUNCTION chaos()"
+	}
+	_, err := db.Exec(`CREATE TABLE chaos_endings (run_id bigint, round bigint, status text, error text, PRIMARY KEY (run_id, round));
+		CREATE TABLE chaos_results AS SELECT 0 AS round, ` + resultColumns + " FROM results;" + trigger)
+	return err
+}
+
+type run struct {
+	id                           int64
+	workflow                     *model.Workflow
+	status, key, params          string
+	startedBy, parentJob         string
+	parent                       *run
+	scheduled, started, finished instant
+
+	// rounds has one ending, and one more for each retry.
+	rounds  []*round
+	results map[string]result
+	// attempts and calls go by the job's name.
+	attempts map[string]map[int]attempt
+	calls    map[string][]*call
+	children map[string][]*run
+	signal   string
+	order    *model.Order
+}
+
+func (r *run) String() string { return fmt.Sprintf("run %d (%s)", r.id, r.workflow.Name) }
+
+// spec returns the definition of a job or of an item's job, or nil.
+func (r *run) spec(name string) *model.Job {
+	name, _, _ = strings.Cut(name, "[")
+	return r.workflow.Jobs[name]
+}
+
+// round is a run as it stood when it ended.
+type round struct {
+	status, cause string
+	results       map[string]result
+}
+
+type result struct {
+	status            string
+	attempts          int
+	started, finished instant
+	output, cause     string
+	read              bool
+}
+
+type attempt struct {
+	status, cause     string
+	started, finished instant
+	daemon            int
+}
+
+// cutShort reports whether the attempt ended other than by its body's return.
+func (a attempt) cutShort() bool {
+	return a.status == interrupted || a.status == failed && strings.HasPrefix(a.cause, interrupted)
+}
+
+// instant is a Unix time in nanoseconds, or zero for NULL.
+type instant int64
+
+func instantOf(t time.Time) instant { return instant(t.UnixNano()) }
+
+func (i instant) add(d time.Duration) instant { return i + instant(d) }
+
+// Scan implements [sql.Scanner].
+func (i *instant) Scan(value any) error {
+	switch value := value.(type) {
+	case time.Time:
+		*i = instantOf(value)
+	case string:
+		t, err := time.Parse(time.RFC3339Nano, value)
+		*i = instantOf(t)
+		return err
+	default:
+		*i = 0
+	}
+	return nil
+}
+
+// each scans every row of a query into the targets, and calls found.
+func (c *checker) each(query string, found func(), targets ...any) error {
+	rows, err := c.DB.Query(query)
+	if err != nil {
+		return fmt.Errorf("%s: %w", query, err)
+	}
+	defer rows.Close()
+	for rows.Next() {
+		if err := rows.Scan(targets...); err != nil {
+			return fmt.Errorf("%s: %w", query, err)
+		}
+		found()
+	}
+	return rows.Err()
+}
+
+// eachOfRun is each for a query whose first column is a run's id.
+func (c *checker) eachOfRun(query string, found func(*run), targets ...any) error {
+	var id int64
+	return c.each(query, func() {
+		if r := c.runs[id]; r != nil {
+			found(r)
+		} else {
+			c.broke(KeptPrivate, "run %d is gone, but not its rows in: %s", id, query)
+		}
+	}, append([]any{&id}, targets...)...)
+}
+
+func (c *checker) readRuns() error {
+	var row run
+	var workflow string
+	var parent int64
+	return c.each(`SELECT id, workflow, status, coalesce(key, ''), params, coalesce(started_by, ''), coalesce(parent_id, 0),
+		coalesce(parent_job, ''), scheduled_at, started_at, finished_at FROM runs ORDER BY id`, func() {
+		r := new(row)
+		r.workflow, r.parent, c.runs[r.id] = c.Workflows[workflow], c.runs[parent], r
+		r.results, r.attempts, r.calls, r.children = map[string]result{}, map[string]map[int]attempt{}, map[string][]*call{}, map[string][]*run{}
+		if r.parent != nil {
+			r.parent.children[r.parentJob] = append(r.parent.children[r.parentJob], r)
+		}
+	}, &row.id, &workflow, &row.status, &row.key, &row.params, &row.startedBy, &parent, &row.parentJob, &row.scheduled, &row.started, &row.finished)
+}
+
+func (c *checker) readEndings() error {
+	var ending round
+	err := c.eachOfRun("SELECT run_id, status, coalesce(error, '') FROM chaos_endings ORDER BY round", func(r *run) {
+		r.rounds = append(r.rounds, &round{ending.status, ending.cause, map[string]result{}})
+	}, &ending.status, &ending.cause)
+	if err != nil {
+		return err
+	}
+	const columns = "job, status, attempts, started_at, finished_at, coalesce(output, ''), coalesce(error, ''), is_read"
+	var n int
+	var name string
+	var row result
+	return c.eachOfRun("SELECT run_id, round, "+columns+" FROM chaos_results UNION ALL SELECT run_id, -1, "+columns+" FROM results", func(r *run) {
+		results := r.results
+		if n >= 0 {
+			results = r.rounds[n].results
+		}
+		if _, twice := results[name]; twice {
+			c.broke(OneResult, "%v: %s has two results", r, name)
+		}
+		results[name] = row
+	}, &n, &name, &row.status, &row.attempts, &row.started, &row.finished, &row.output, &row.cause, &row.read)
+}
+
+func (c *checker) readAttempts() error {
+	var name string
+	var number int
+	var row attempt
+	return c.eachOfRun(`SELECT a.run_id, a.job, a.attempt, a.status, coalesce(a.error, ''), a.started_at, a.finished_at, coalesce(n.pid, 0)
+		FROM attempts a LEFT JOIN nodes n ON n.id = a.node_id`, func(r *run) {
+		if r.attempts[name] == nil {
+			r.attempts[name] = map[int]attempt{}
+		}
+		if other, twice := r.attempts[name][number]; twice {
+			c.broke(TrueResult, "%v: attempt %d of %s ended twice: %s and %s", r, number, name, other.status, row.status)
+		}
+		r.attempts[name][number] = row
+	}, &name, &number, &row.status, &row.cause, &row.started, &row.finished, &row.daemon)
+}
+
+func (c *checker) readSignals() error {
+	var data string
+	return c.eachOfRun("SELECT run_id, data FROM signals", func(r *run) { r.signal = data }, &data)
+}

@@ -1,0 +1,125 @@
+//go:build linux
+
+package chaos
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"syscall"
+	"time"
+
+	"github.com/workflowd/workflowd/test/chaos/model"
+	"github.com/workflowd/workflowd/test/internal/rig"
+)
+
+// The kinds of fault.
+const (
+	kill    = "kill -9"
+	drain   = "SIGTERM"
+	pause   = "SIGSTOP"
+	restart = "crash of PostgreSQL"
+)
+
+const (
+	killsPerRestart = 25
+	// One end of a daemon in endsPerDrain is a drain.
+	endsPerDrain = 12
+)
+
+// storm deals faults at random moments until the scenario has had enough, or
+// would never get it.
+func (w *world) storm(dice *rand.Rand) {
+	starts, startedAt := w.starts.Load(), time.Now()
+	for (w.dealt[kill] < w.kills || starts < int64(w.scenario.starts)) && time.Since(startedAt) < stall {
+		if now := w.starts.Load(); now > starts {
+			starts, startedAt = now, time.Now()
+		}
+		w.wait(time.Duration(dice.IntN(600)) * time.Millisecond)
+		victim := pick(dice, slices.DeleteFunc(w.daemons(), func(d *rig.Daemon) bool { return w.paused(d) && dice.IntN(10) > 0 })...)
+		switch n := w.dealt[kill]; {
+		case w.cluster && len(w.resumeAt) == 0 && n > w.dealt[pause]*w.pauseEvery && victim.URL() != "":
+			w.pause(victim, time.Duration((0.3+1.7*dice.Float64())*float64(lease)))
+		case w.cluster && n >= w.dealt[restart]*killsPerRestart+min(killsPerRestart, w.kills/2):
+			w.restartDatabase(pick(dice, 0, 0, lease))
+		case dice.IntN(endsPerDrain) == 0 && !w.paused(victim) && victim.URL() != "":
+			w.dealt[drain]++
+			w.replace(victim, func() { w.drain(victim) })
+		default:
+			w.dealt[kill]++
+			w.replace(victim, victim.Kill)
+		}
+	}
+	w.awaitAllNodes()
+}
+
+// wait lets time pass, and resumes the nodes whose pauses end meanwhile.
+func (w *world) wait(d time.Duration) {
+	for until := time.Now().Add(d); time.Now().Before(until); time.Sleep(5 * time.Millisecond) {
+		for paused, at := range w.resumeAt {
+			if time.Now().After(at) {
+				paused.Signal(syscall.SIGCONT)
+				delete(w.resumeAt, paused)
+			}
+		}
+	}
+}
+
+func (w *world) waitUntil(what string, done func() bool) {
+	for began := time.Now(); !done(); w.wait(10 * time.Millisecond) {
+		if time.Since(began) > rig.Patience {
+			w.t.Fatalf("waited in vain for %s", what)
+		}
+	}
+}
+
+func (w *world) awaitAllNodes() {
+	w.waitUntil("every node to be awake and to listen", func() bool {
+		return len(w.resumeAt) == 0 && !slices.ContainsFunc(w.daemons(), func(d *rig.Daemon) bool { return d.URL() == "" && !d.Exited() })
+	})
+}
+
+func (w *world) paused(d *rig.Daemon) bool { return !w.resumeAt[d].IsZero() }
+
+func (w *world) pause(d *rig.Daemon, length time.Duration) {
+	w.dealt[pause]++
+	w.resumeAt[d] = time.Now().Add(length)
+	w.faults = append(w.faults, model.Fault{Daemon: d.PID(), From: time.Now(), To: w.resumeAt[d]})
+	d.Signal(syscall.SIGSTOP)
+}
+
+func (w *world) drain(d *rig.Daemon) {
+	d.Signal(syscall.SIGTERM)
+	w.waitUntil("a daemon to drain", d.Exited)
+}
+
+// restartDatabase waits for the nodes that are starting, since one that cannot
+// reach its database at the start exits.
+func (w *world) restartDatabase(outage time.Duration) {
+	w.awaitAllNodes()
+	w.dealt[restart]++
+	from := time.Now()
+	must(w.t, w.server.Stop())
+	w.wait(outage)
+	must(w.t, w.server.Start())
+	w.faults = append(w.faults, model.Fault{From: from, To: time.Now()})
+}
+
+// end stops a daemon, which must have lasted until now.
+func (w *world) end(d *rig.Daemon, stop func()) {
+	if d.Exited() {
+		w.deaths = append(w.deaths, fmt.Sprintf("daemon %d exited by itself:\n%s", d.PID(), d.LogText()))
+	}
+	w.faults = append(w.faults, model.Fault{Daemon: d.PID(), From: time.Now(), Fatal: true})
+	stop()
+	delete(w.resumeAt, d)
+}
+
+// replace does not wait for the new daemon, so some are killed as they start.
+func (w *world) replace(d *rig.Daemon, stop func()) {
+	w.end(d, stop)
+	successor := w.serve()
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.nodes[slices.Index(w.nodes, d)] = successor
+}

@@ -1,0 +1,95 @@
+// Package model is the vocabulary of the chaos test: the workflows that it runs,
+// what their jobs write down, and what the driver writes down. It shares no code
+// with workflowd.
+package model
+
+import (
+	"encoding/json"
+	"time"
+)
+
+// Workflow encodes as a workflow file.
+type Workflow struct {
+	Name      string            `json:"name"`
+	Params    map[string]string `json:"params"`
+	OnFailure string            `json:"on_failure,omitempty"`
+	Timeout   Duration          `json:"timeout,omitempty"`
+	Deadline  Duration          `json:"deadline,omitempty"`
+	Tenant    string            `json:"tenant,omitempty"`
+	Schedule  Schedule          `json:"schedule,omitzero"`
+	Jobs      map[string]*Job   `json:"jobs"`
+}
+
+// Schedule is a workflow's one schedule.
+type Schedule struct {
+	Every   Duration `json:"every,omitempty"`
+	After   string   `json:"after,omitempty"`
+	Misfire string   `json:"misfire,omitempty"`
+	Overlap string   `json:"overlap,omitempty"`
+}
+
+// Job is a job in a workflow file.
+type Job struct {
+	Uses     string `json:"uses,omitempty"`
+	Run      string `json:"run,omitempty"`
+	Workflow string `json:"workflow,omitempty"`
+	Signal   string `json:"signal,omitempty"`
+
+	With         Habits   `json:"with,omitzero"`
+	Needs        []string `json:"needs,omitempty"`
+	When         string   `json:"when,omitempty"`
+	ForEach      string   `json:"for_each,omitempty"`
+	MaxParallel  int      `json:"max_parallel,omitempty"`
+	Retry        Retry    `json:"retry,omitzero"`
+	Timeout      Duration `json:"timeout,omitempty"`
+	AllowFailure bool     `json:"allow_failure,omitempty"`
+	Recover      *bool    `json:"recover,omitempty"`
+	Exclusive    bool     `json:"exclusive,omitempty"`
+	Pool         string   `json:"pool,omitempty"`
+	SkipExitCode int      `json:"skip_exit_code,omitempty"`
+}
+
+// HasBody reports whether the job runs code, and so keeps a journal.
+func (j *Job) HasBody() bool { return j.Uses != "" || j.Run != "" }
+
+// Recovers reports whether the job runs again after a crash.
+func (j *Job) Recovers() bool { return j.Recover == nil || *j.Recover }
+
+// Retry is a job's retry policy.
+type Retry struct {
+	Attempts int      `json:"attempts"`
+	Backoff  Duration `json:"backoff"`
+}
+
+// Habits say how a job behaves. Fail, Skip, Snooze and Hang are chances in a hundred.
+type Habits struct {
+	// Millis is the longest that it works for.
+	Millis int `json:"millis,omitempty"`
+	Fail   int `json:"fail,omitempty"`
+	Skip   int `json:"skip,omitempty"`
+	Snooze int `json:"snooze,omitempty"`
+	// Hang is to work until it is stopped.
+	Hang int `json:"hang,omitempty"`
+	// List makes the output an array of up to that many elements.
+	List int `json:"list,omitempty"`
+	// Pad is added to the output's length, since large outputs travel another way.
+	Pad int `json:"pad,omitempty"`
+}
+
+// Duration encodes as text, such as "1.5s".
+type Duration time.Duration
+
+// MarshalJSON implements [json.Marshaler].
+func (d Duration) MarshalJSON() ([]byte, error) { return json.Marshal(time.Duration(d).String()) }
+
+// Config encodes as a config file.
+type Config struct {
+	Workers int              `json:"workers"`
+	Pools   map[string]Limit `json:"pools"`
+	Tenants map[string]Limit `json:"tenants"`
+}
+
+// Limit bounds the jobs that run at once.
+type Limit struct {
+	Slots int `json:"slots"`
+}
