@@ -24,7 +24,7 @@ var (
 	sharedRoutes = []string{
 		"GET /{$}", "GET /workflows", "GET /workflows/", "GET /runs", "GET /runs/", "GET /assets/", "POST /logout",
 		"GET /api/v1/runs", "GET /api/v1/workflows", "GET /api/v1/schedules", "GET /api/v1/audit", "GET /api/v1/overview",
-		"GET /api/v1/whoami", "GET /api/v1/openapi.json", "GET /api/v1/events",
+		"GET /api/v1/whoami", "GET /api/v1/openapi.json", "GET /api/v1/events", "GET /api/v1/approvals",
 	}
 )
 

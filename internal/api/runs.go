@@ -50,6 +50,10 @@ type (
 		Before   int64      `query:"before" minimum:"0" doc:"A run's id, such as the last page's next_before."`
 		Limit    int        `query:"limit" minimum:"0" doc:"50 by default, and lowered to 1000."`
 	}
+	approvalsInput struct {
+		Tenant string `query:"tenant"`
+		Limit  int    `query:"limit" minimum:"0" doc:"50 by default, and lowered to 1000."`
+	}
 	reportInput struct {
 		RunPath
 		Status    job.Status `query:"status" doc:"Lists only the jobs with this status."`
@@ -86,6 +90,7 @@ func (s *Server) addRunRoutes() {
 		summary: "Start a run, or answer 200 with the one that has its key",
 	}, s.startRun)
 	serve(s, operation{route: "GET /runs", id: "listRuns", needs: readers, summary: "List runs, newest first"}, s.listRuns)
+	serve(s, operation{route: "GET /approvals", id: "listApprovals", needs: readers, summary: "List the jobs that wait for a signal"}, s.listApprovals)
 	serve(s, operation{route: "GET /runs/{id}", id: "getRun", needs: readers, summary: "Get a run"},
 		func(ctx context.Context, in *RunPath) (inspect.RunSummary, error) { return s.inspector.Run(ctx, in.ID) })
 	serve(s, operation{route: "GET /runs/{id}/report", id: "getReport", needs: readers, summary: "Get a run with its jobs, why each waits, and its ETA"},
@@ -144,6 +149,14 @@ func (s *Server) listRuns(ctx context.Context, in *runsInput) (inspect.RunList, 
 		return inspect.RunList{}, err
 	}
 	return s.inspector.Runs(ctx, inspect.RunFilter{Workflow: in.Workflow, Status: in.Status, Tenant: tenant, Before: in.Before, Limit: in.Limit})
+}
+
+func (s *Server) listApprovals(ctx context.Context, in *approvalsInput) (inspect.ApprovalList, error) {
+	tenant, err := tenantFilter(ctx, in.Tenant)
+	if err != nil {
+		return inspect.ApprovalList{}, err
+	}
+	return s.inspector.Approvals(ctx, tenant, in.Limit)
 }
 
 func (s *Server) waitForRun(ctx context.Context, in *waitInput) (inspect.RunSummary, error) {

@@ -45,6 +45,7 @@ type WorkflowPath struct {
 type (
 	workflowsInput struct {
 		Workflow string `query:"workflow"`
+		Search   string `query:"search" doc:"Part of a name, in any case."`
 		Tenant   string `query:"tenant"`
 		After    string `query:"after" doc:"A name, such as the last page's next_after."`
 		Limit    int    `query:"limit" minimum:"0" doc:"Workflows: 100 by default, and lowered to 1000."`
@@ -101,7 +102,7 @@ func filtered[T any](list func(context.Context, inspect.WorkflowFilter) (T, erro
 		if err != nil {
 			return page, err
 		}
-		return list(ctx, inspect.WorkflowFilter{Workflow: in.Workflow, Tenant: tenant, After: in.After, Limit: in.Limit})
+		return list(ctx, inspect.WorkflowFilter{Workflow: in.Workflow, Search: in.Search, Tenant: tenant, After: in.After, Limit: in.Limit})
 	}
 }
 

@@ -108,7 +108,7 @@ func (c *Client) Schedules(ctx context.Context, f inspect.WorkflowFilter) (inspe
 }
 
 func workflowQuery(f inspect.WorkflowFilter) string {
-	return query{"workflow": f.Workflow, "tenant": f.Tenant, "after": f.After, "limit": f.Limit}.String()
+	return query{"workflow": f.Workflow, "search": f.Search, "tenant": f.Tenant, "after": f.After, "limit": f.Limit}.String()
 }
 
 // Workflow is [inspect.Inspector.Workflow].

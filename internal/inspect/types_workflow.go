@@ -11,7 +11,9 @@ import (
 type WorkflowFilter struct {
 	// Workflow chooses one by its name.
 	Workflow string
-	Tenant   string
+	// Search chooses those whose names contain it, in any case.
+	Search string
+	Tenant string
 	// After is a name. Only those that sort after it are listed.
 	After string
 	// Limit counts workflows, and is 100 by default.

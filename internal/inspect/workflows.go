@@ -5,6 +5,7 @@ import (
 	"errors"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/workflowd/workflowd/job"
 	"github.com/workflowd/workflowd/store"
@@ -41,13 +42,16 @@ func (in *Inspector) Graph(ctx context.Context, workflow string) (*job.Graph, er
 func pageOfWorkflows(ctx context.Context, f WorkflowFilter, read func(context.Context, store.NameRange) ([]store.Listing, error),
 	keep func(store.Listing) (bool, error),
 ) (page []store.Listing, nextAfter string, err error) {
-	limit := pageSize(f.Limit, 100)
+	limit, search := pageSize(f.Limit, 100), strings.ToLower(f.Search)
 	for names := (store.NameRange{Only: f.Workflow, After: f.After, Limit: limit + 1}); possible(f.Workflow, f.After); names.Limit = MaxLimit {
 		listings, err := read(ctx, names)
 		if err != nil {
 			return nil, "", err
 		}
 		for _, l := range listings {
+			if names.After = l.Workflow; !strings.Contains(strings.ToLower(l.Workflow), search) {
+				continue
+			}
 			switch kept, err := keep(l); {
 			case err != nil:
 				return nil, "", err
@@ -56,7 +60,6 @@ func pageOfWorkflows(ctx context.Context, f WorkflowFilter, read func(context.Co
 			case kept:
 				page = append(page, l)
 			}
-			names.After = l.Workflow
 		}
 		if len(listings) < names.Limit {
 			break

@@ -1,0 +1,48 @@
+package inspect
+
+import (
+	"context"
+	"time"
+
+	"github.com/workflowd/workflowd/job"
+)
+
+// ApprovalList is the jobs that wait for a signal, those of the oldest run first.
+type ApprovalList struct {
+	Approvals []Approval `json:"approvals"`
+	// More is true if the limit left some out.
+	More bool `json:"more"`
+}
+
+// Approval is a job or item that waits for a signal.
+type Approval struct {
+	RunID    int64     `json:"run_id"`
+	Workflow string    `json:"workflow"`
+	Job      string    `json:"job"`
+	Signal   string    `json:"signal"`
+	Since    time.Time `json:"since"`
+	// Until is when the job times out.
+	Until time.Time `json:"until,omitzero"`
+}
+
+// Approvals lists what waits for a signal, in any run. The limit is 50 by default.
+func (in *Inspector) Approvals(ctx context.Context, tenant string, limit int) (ApprovalList, error) {
+	list, limit := ApprovalList{Approvals: []Approval{}}, pageSize(limit, 50)
+	if !possible(tenant) {
+		return list, nil
+	}
+	waits, err := in.db.SignalWaits(ctx, tenant, limit+1)
+	if list.More = len(waits) > limit; list.More {
+		waits = waits[:limit]
+	}
+	for _, w := range waits {
+		g, err := in.definition(ctx, w.Definition)
+		if err != nil {
+			return ApprovalList{}, err
+		}
+		name, _ := job.SplitItemName(w.Job)
+		i, _ := g.Index(name)
+		list.Approvals = append(list.Approvals, Approval{w.RunID, w.Workflow, w.Job, g.Jobs[i].Signal, w.StartedAt.Std(), w.WakeAt.Std()})
+	}
+	return list, err
+}
