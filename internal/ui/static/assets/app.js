@@ -1,5 +1,5 @@
 import { go, here, param } from './address.js';
-import { staleBecause, useCaller } from './data.js';
+import { readAllNow, staleBecause, useCaller } from './data.js';
 import { h, patch } from './dom.js';
 import { drawWith, redraw } from './frame.js';
 import { connection, listen } from './live.js';
@@ -35,6 +35,7 @@ function preference(label, key, choices) {
   const onchange = event => {
     localStorage.setItem(key, event.target.value);
     redraw();
+    readAllNow();
   };
   return h('label.field', label, h('select', { name: key, onchange },
     choices.map(([value, text]) => h('option', { value, selected: value === localStorage.getItem(key) }, text))));

@@ -2,7 +2,7 @@
 
 import { approveButton, retryButton } from './actions.js';
 import { withQuery } from './address.js';
-import { anyJob, anyRun, use } from './data.js';
+import { anyRun, use } from './data.js';
 import { h } from './dom.js';
 import { card, loaded, name, runTitle } from './parts.js';
 import { badge, count, mark, number, sentence } from './status.js';
@@ -39,19 +39,19 @@ function failures({ runs, next_before: older }) {
 }
 
 const approvals = list => [
-  list.approvals.map(wait => notice(`approval ${wait.run_id} ${wait.job}`, 'approval',
+  list.approvals.slice(0, SHOWN).map(wait => notice(`approval ${wait.run_id} ${wait.job}`, 'approval',
     [runTitle(wait.workflow, wait.run_id, wait.job), ' needs approval', wait.since && aside('since ', at(wait.since))],
     h('p.muted', name(wait.job), ' waits for the signal “', name(wait.signal), '”', wait.until && [', and times out ', ago(wait.until)]),
     approveButton(wait.run_id, wait.signal))),
-  list.more && more('approvals', 'More runs need approval. The oldest are shown.'),
+  list.approvals.length > SHOWN && more('approvals', `And ${list.more ? 'over ' : ''}${list.approvals.length - SHOWN} more that need approval. The oldest are shown.`),
 ];
 
-/** An unfinished run that is late, is stuck or already has a failed job. The last two show only in its report. */
+/** An unfinished run that is late, already has a failed job, or is stuck, which only its report shows. */
 function trouble(run, report) {
-  const failed = report?.jobs.find(job => job.status === 'failed' && !job.tolerated), stuck = report?.jobs.find(isStuck);
+  const stuck = report?.jobs.find(isStuck);
   const title = job => runTitle(run.workflow, run.id, job?.name);
   return [
-    failed && notice(`failing ${run.id}`, 'failed', [title(failed), ' goes on, but ', name(failed.name), ' has failed'], cause(failed.error)),
+    run.error && !run.stopping && notice(`failing ${run.id}`, 'failed', [title(), ' is still running, but a job has failed'], cause(run.error)),
     stuck && notice(`stuck ${run.id}`, 'warning', [title(stuck), ' is stuck'], h('p.muted', name(stuck.name), ` ${stuck.reason.text}`)),
     run.deadline_state && notice(`late ${run.id}`, 'warning',
       [title(), run.deadline_state === 'missed' ? ' has missed its deadline' : ' may miss its deadline', aside(at(run.deadline_at))]),
@@ -63,10 +63,9 @@ const failedFiles = files => [
   files.length > SHOWN && more('files', `${number(files.length - SHOWN)} more files did not load. The daemon’s log has them all.`),
 ];
 
-/** Takes the overview's source, the nodes, and the unfinished runs as {run, report}. Returns {size, content}. */
-export function attention(overview, nodes, unfinished) {
+/** Takes the sources of the overview and the approvals, the nodes, and the unfinished runs as {run, report}. Returns {size, content}. */
+export function attention(overview, waiting, nodes, unfinished) {
   const failed = use('failed', '/runs?status=failed&limit=200', { when: anyRun });
-  const waiting = use('approvals', `/approvals?limit=${SHOWN}`, { when: anyJob });
   const unread = [overview, failed, waiting].find(source => !source.data);
   const notices = [
     overview.data?.healthy === false && notice('health', 'failed', h('strong', 'The daemon is not healthy'), cause(overview.data.fault)),

@@ -45,7 +45,7 @@ class Source {
       if (signal.aborted) return;
       this.#take(outcome);
       // However fast things change, an answer that is costly to make is asked for seldom.
-      await pause(Math.max(this.options.rest * 1000, 3 * (performance.now() - began)));
+      await pause(Math.max(this.options.rest * 1000, this.error ? 0 : 3 * (performance.now() - began)));
       if (!this.#stale && !signal.aborted) {
         await Promise.race([pause(this.#patience * 1000), new Promise(wake => this.#wake = wake)]);
       }

@@ -5,11 +5,12 @@ import { h } from './dom.js';
 import { folded, nodeAddress, selectedNode } from './groups.js';
 import { layOut } from './layout.js';
 import { name } from './parts.js';
-import { count, countsBar, countsInWords, mark, number, present, words } from './status.js';
+import { awaitsApproval, count, countsBar, countsInWords, mark, number, present, words } from './status.js';
 import { duration } from './time.js';
 import { viewport } from './viewport.js';
 
 const NODE_HEIGHT = 50;
+const HEAD = 7;
 const LONGEST_LABEL = 28;
 const ruler = new OffscreenCanvas(1, 1).getContext('2d');
 ruler.font = `600 13px ${getComputedStyle(document.body).fontFamily}`;
@@ -17,36 +18,39 @@ ruler.font = `600 13px ${getComputedStyle(document.body).fontFamily}`;
 /** Long names tend to differ at their ends. */
 export function shorten(label) {
   const letters = [...label];
-  return letters.length > LONGEST_LABEL ? `${letters.slice(0, 7).join('')}…${letters.slice(8 - LONGEST_LABEL).join('')}` : label;
+  if (letters.length <= LONGEST_LABEL) return label;
+  const end = letters.slice(1 - LONGEST_LABEL).join('');
+  return `…${end.replace(/^[^./]*[./](?=.{8})/, '')}`;
 }
 
-const widthOf = node => Math.min(Math.max(ruler.measureText(shorten(node.label)).width + 48, node.job ? 124 : 144), 270);
+const widthOf = node => Math.min(Math.max(ruler.measureText(shorten(node.label)).width + 48, node.job ? 138 : 158), 310);
 
 function caption({ job, counts }) {
   const tally = (of, noun) => {
     const [first] = present(of);
     if (!first) return count(of.total, noun);
-    return `${number(of[first])}${of[first] < of.total ? `/${number(of.total)}` : ''} ${words(first)}`;
+    return `${number(of[first])}${of[first] < of.total ? ` of ${number(of.total)}` : ''} ${first === 'upstream_failed' ? 'not run' : first}`;
   };
   if (!job) return tally(counts, 'job');
   if (!job.status) return job.guessed ? words(job.kind) : `about ${duration(job.seconds)}`;
-  if (job.reason?.kind === 'signal') return 'needs approval';
+  if (awaitsApproval(job)) return 'needs approval';
   if (job.items?.total && (job.status !== 'succeeded' || !job.seconds)) return tally(job.items, 'item');
   if (job.status === 'waiting') return job.reason && job.reason.kind !== 'upstream' ? `waits: ${words(job.reason.kind)}` : 'waiting';
-  const lead = job.status === 'succeeded' ? job.items && count(job.items.total, 'item') : words(job.status);
-  return [lead, job.seconds && duration(job.seconds), job.attempts > 1 && `try ${job.attempts}`].filter(Boolean).join(' · ') || 'succeeded';
+  const took = job.seconds && duration(job.seconds), tries = job.attempts > 1 && `${job.attempts} tries`;
+  const parts = job.status === 'succeeded' ? [job.items && count(job.items.total, 'item'), took, tries] : [words(job.status), tries || took];
+  return parts.filter(Boolean).join(' · ') || 'succeeded';
 }
 
 function plan(nodes, downwards) {
   const sizeOf = node => downwards ? { along: NODE_HEIGHT, across: widthOf(node) } : { along: widthOf(node), across: NODE_HEIGHT };
-  const { boxes, links, along, across } = layOut(nodes, sizeOf, { along: downwards ? 32 : 40, across: 16 });
+  const { boxes, links, along, across } = layOut(nodes, sizeOf, { along: downwards ? 32 : 42, across: 16 });
   const xy = (a, b) => downwards ? [b, a] : [a, b];
   const point = (a, b) => xy(a, b).map(Math.round).join(' ');
   const curve = route => route.slice(1).map((to, i) => {
-    const from = route[i], leaves = from.start + from.along, bend = (leaves + to.start) / 2;
-    return `${i ? 'L' : 'M'}${point(leaves, from.middle)}C${point(bend, from.middle)} ${point(bend, to.middle)} ${point(to.start, to.middle)}`;
+    const from = route[i], leaves = from.start + from.along, arrives = to.start - HEAD, bend = (leaves + arrives) / 2;
+    return `${i ? 'L' : 'M'}${point(leaves, from.middle)}C${point(bend, from.middle)} ${point(bend, to.middle)} ${point(arrives, to.middle)}`;
   }).join('');
-  const head = ({ start, middle }) => `M${point(start - 5, middle - 4)}L${point(start - 1, middle)}L${point(start - 5, middle + 4)}`;
+  const head = ({ start, middle }) => `M${point(start - HEAD, middle - 3)}L${point(start - 2, middle)}L${point(start - HEAD, middle + 3)}Z`;
   const styleOf = box => {
     const [left, top] = xy(box.start, box.middle - box.across / 2), [width, height] = xy(box.along, box.across);
     return { left: `${Math.round(left)}px`, top: `${Math.round(top)}px`, width: `${Math.round(width)}px`, height: `${Math.round(height)}px` };
@@ -54,7 +58,7 @@ function plan(nodes, downwards) {
   const [width, height] = xy(along, across);
   return {
     downwards, size: { width, height }, styles: new Map([...boxes].map(([node, box]) => [node, styleOf(box)])),
-    edges: links.map(route => ({ from: route[0].node, to: route.at(-1).node, path: curve(route) + head(route.at(-1)) })),
+    edges: links.map(route => ({ from: route[0].node, to: route.at(-1).node, line: curve(route), head: head(route.at(-1)) })),
   };
 }
 
@@ -75,9 +79,10 @@ export function graph(jobs) {
   const { nodes } = folded(jobs), downwards = innerWidth < 720;
   if (plans.get(nodes)?.downwards !== downwards) plans.set(nodes, plan(nodes, downwards));
   const { size, styles, edges } = plans.get(nodes), selected = selectedNode(jobs);
-  const sought = selected || ['failed', 'approval', 'running'].map(state => nodes.find(node => node.state === state)).find(Boolean);
   const critical = nodes.filter(node => node.critical), nextCritical = new Map(critical.map((node, i) => [node, critical[i + 1]]));
-  const lines = (kind, wanted) => h('path', { key: kind, class: kind, d: edges.filter(wanted).map(edge => edge.path).join('') });
+  const sought = selected || ['failed', 'approval', 'running'].map(state => nodes.find(node => node.state === state)).find(Boolean) || critical[0];
+  const lines = (kind, wanted) => h('g', { class: kind },
+    ['line', 'head'].map(part => h('path', { class: `${part}s`, d: edges.filter(wanted).map(edge => edge[part]).join('') })));
   return viewport(size, [
     h('svg.edges', { ...size, 'aria-hidden': 'true' },
       lines('plain', () => true),
@@ -86,7 +91,7 @@ export function graph(jobs) {
     nodes.map(node => drawNode(node, styles.get(node), selected, sought)),
   ], selected?.id ?? 'first', [
     critical.length > 1 && h('span.key.critical', 'Critical path'),
-    nodes.some(node => node.group) && h('span', `${count(jobs.length, 'job')} in ${nodes.length} boxes. Choose a stack to open it.`),
+    nodes.some(node => node.group) && h('span', `${count(jobs.length, 'job')}, folded into groups. Choose one to open it.`),
     foldLink(),
   ]);
 }

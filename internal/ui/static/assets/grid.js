@@ -5,7 +5,7 @@ import { path } from './api.js';
 import { inWorkflow, use } from './data.js';
 import { h } from './dom.js';
 import { empty, loaded, name, pager } from './parts.js';
-import { count, mark, words } from './status.js';
+import { count, mark, STATUSES, words } from './status.js';
 import { duration, moment } from './time.js';
 import { outcomeInWords } from './workflows.js';
 
@@ -30,7 +30,7 @@ function trend(times) {
   const longest = Math.max(...times);
   const points = times.map((seconds, i) => `${(i / (times.length - 1) * 96 + 2).toFixed(1)},${(18 - seconds / longest * 16).toFixed(1)}`);
   return h('svg.trend', { viewBox: '0 0 100 20', role: 'img', 'aria-label': `From ${duration(times[0])} to ${duration(times.at(-1))}` },
-    h('polyline', { points: points.join(' ') }));
+    h('polygon', { points: `2,19 ${points.join(' ')} 98,19` }), h('polyline', { points: points.join(' ') }));
 }
 
 const summary = times => [h('td.figure', median(times)), h('td.wide', trend(times)), h('td.rest')];
@@ -66,6 +66,8 @@ function draw(data) {
     }))));
 }
 
+const legend = h('footer.legend', STATUSES.map(status => h('span', mark(status), ` ${words(status)}`)), h('span.key.retried', 'more than one attempt'));
+
 // Thousands of cells are described once for each answer, not once a second.
 const drawn = new WeakMap();
 
@@ -75,7 +77,7 @@ export function grid(workflow) {
   return loaded(source, data => {
     if (!data.runs.length && !before) return empty('It has not run yet.');
     if (!drawn.has(data)) drawn.set(data, draw(data));
-    return [drawn.get(data), pager([
+    return [drawn.get(data), legend, pager([
       ['First jobs', after && here({ after: null })], ['More jobs', data.next_after && here({ after: data.next_after })],
       ['Older runs', data.next_before && here({ before: data.next_before })], ['Newest runs', before && here({ before: null })],
     ], data.rows.length < data.jobs && `${data.rows.length} of ${count(data.jobs, 'job')}`)];

@@ -53,6 +53,8 @@ function untangle(layers) {
     const side = sweep % 2 ? 'after' : 'before';
     for (const places of sweep % 2 ? layers.toReversed() : layers) {
       for (const place of places) place.pull = place[side].length ? mean(place[side], 'rank') : place.rank;
+      // Ties are broken each way in turn.
+      if (sweep % 3 === 2) places.reverse();
       renumber(places.sort((a, b) => a.pull - b.pull));
     }
     const found = crossings(layers);

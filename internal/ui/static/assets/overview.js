@@ -5,7 +5,7 @@ import { h } from './dom.js';
 import { card, empty, loaded, name, runTitle, table } from './parts.js';
 import { eta } from './run-head.js';
 import { progress } from './runs.js';
-import { mark, number, stateOf, urgentFirst } from './status.js';
+import { mark, number, urgentFirst } from './status.js';
 import { workflowList, workflowSearch } from './workflows.js';
 
 /** Each run that is shown costs a report. */
@@ -16,14 +16,14 @@ function doing({ report }) {
   const jobs = urgentFirst(report?.jobs ?? []).filter(job => job.status === 'running' || job.reason);
   if (!jobs.length) return null;
   const [first] = jobs, others = report.counts.running - 1;
-  return h('span.clip.muted', name(first.name), first.status === 'running' ? others > 0 && ` and ${number(others)} more` : ` ${first.reason.text}`);
+  return h('span.clip.muted', first.status === 'running' && 'running ', name(first.name), first.status === 'running' ? others > 0 && ` and ${number(others)} more` : ` ${first.reason.text}`);
 }
 
 const columns = [
-  ['Run', row => h('div.lead', mark(row.report?.jobs.map(stateOf).includes('approval') ? 'approval' : row.run.status),
+  ['Run', row => h('div.lead', mark(row.held ? 'approval' : row.run.status),
     h('div', runTitle(row.run.workflow, row.run.id), doing(row))), 'fill'],
   ['Jobs', ({ run, report }) => progress(report ?? run), 'wide tight'],
-  ['Should end', ({ report }) => report && eta(report), 'tight'],
+  ['Should end', row => row.held ? h('span.muted', 'After approval') : row.report && eta(row.report), 'tight'],
 ];
 
 function tally(list, status) {
@@ -37,13 +37,17 @@ export function overviewPage() {
   const nodes = (caller && !caller.tenant && use('nodes', '/nodes', { when: anyJob, rest: 2, every: 5 }).data?.nodes) || [];
   const running = use('running', `/runs?status=running&limit=${READ}`, { when: anyRun });
   const queued = use('queued', `/runs?status=queued&limit=${READ}`, { when: anyRun });
-  // The oldest come first: they change places least, and are the likeliest to be in trouble.
+  const approvals = use('approvals', `/approvals?limit=${READ}`, { when: anyJob });
+  const held = new Set(approvals.data?.approvals.map(wait => wait.run_id));
+  // The oldest come first, as they change places least, but those that wait for a person are already shown above.
   const unfinished = [running, queued].flatMap(list => list.data?.runs.toReversed() ?? [])
     .filter((run, i, all) => all.findIndex(other => other.id === run.id) === i)
+    .sort((a, b) => held.has(a.id) - held.has(b.id))
     .map((run, i) => ({
-      run, report: i < SHOWN ? use(`brief ${run.id}`, `/runs/${run.id}/report?urgent=true&limit=10`, { when: inRun(run.id), rest: 1, every: 5 }).data : null,
+      run, held: held.has(run.id),
+      report: i < SHOWN ? use(`brief ${run.id}`, `/runs/${run.id}/report?urgent=true&limit=10`, { when: inRun(run.id), rest: 1, every: 5 }).data : null,
     }));
-  const { size, content } = attention(overview, nodes, unfinished);
+  const { size, content } = attention(overview, approvals, nodes, unfinished);
   return {
     title: size ? `(${size}) Overview` : 'Overview',
     content: [

@@ -18,7 +18,7 @@ export function eta({ eta: predicted }) {
   const title = predicted.note && sentence(predicted.note);
   if (!predicted.at) return h('span.muted', { title }, 'Unknown');
   return h('span.eta', { title, class: predicted.late && 'late' }, at(predicted.at), ' ',
-    h('span.muted', predicted.confidence === 'guess' ? 'a guess' : `in ${duration(Math.ceil(predicted.seconds ?? 1))}`), predicted.late && ' late');
+    h('span.muted', predicted.confidence === 'guess' ? '(a guess)' : `in ${duration(Math.ceil(predicted.seconds ?? 1))}`), predicted.late && ' late');
 }
 
 const jobLink = job => h('a.name', { href: jobAddress(job.name) }, name(job.name));
@@ -52,10 +52,11 @@ export const runHead = report => [
   facts([
     ['Scheduled for', at(report.scheduled_at)], ['Queued', !report.started_at && ago(report.created_at)], ['Started', at(report.started_at)],
     ['Ended', at(report.finished_at)], [hasEnded(report) ? 'Took' : 'So far', report.seconds && duration(report.seconds)],
-    ['Should end', report.eta && [eta(report), report.eta.note && h('small.muted', ` (${report.eta.note})`)]], ['Deadline', at(report.deadline_at)],
+    ['Should end', eta(report)], ['Deadline', at(report.deadline_at)],
     ['Started by', report.parent_id ? ['run ', runLink(report.parent_id, report.parent_job)] : report.started_by && name(report.started_by)],
     ['Retried', report.retries && count(report.retries, 'time')], ['Key', report.key && name(report.key)], ['Tenant', report.tenant && name(report.tenant)],
   ]),
+  report.eta?.note && h('small.muted', `The end is ${report.eta.at ? 'a guess' : 'unknown'}: ${report.eta.note}.`),
   tally(report),
   notices(report),
 ];

@@ -29,15 +29,14 @@ const VIEWS = {
 function content(report) {
   const view = Object.hasOwn(VIEWS, param('view')) ? param('view') : report.next_offset || param('search') ? 'table' : 'graph';
   const group = !report.next_offset && selectedGroup(report.jobs);
-  return [
-    runHead(report),
-    h('div.split',
+  return h('div.split',
+    h('div.stack',
+      runHead(report),
       h('section.card',
         h('header', tabs('Views', Object.keys(VIEWS).map(key => [sentence(key), here({ view: key, status: null, search: null, offset: null }), key === view])),
           view === 'table' && jobSearch()),
-        VIEWS[view](report)),
-      param('job') ? jobPanel(report, param('job')) : group && groupPanel(group)),
-  ];
+        VIEWS[view](report))),
+    param('job') ? jobPanel(report, param('job')) : group && groupPanel(group));
 }
 
 export function runPage(id) {

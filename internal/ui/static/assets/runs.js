@@ -14,8 +14,8 @@ export function progress({ progress: { jobs, ended, failed } }) {
 export const deadlineBadge = run => run.deadline_state && badge('warning', run.deadline_state === 'missed' ? 'Deadline missed' : 'Deadline at risk');
 
 function detail(run) {
-  if (run.error) return h('span.clip', { class: run.status === 'failed' && 'cause', title: run.error.slice(0, 1000) }, run.error.slice(0, 300));
   if (run.status === 'running') return progress(run);
+  if (run.error) return h('span.clip', { class: run.status === 'failed' && 'cause', title: run.error.slice(0, 1000) }, run.error.slice(0, 300));
   const pairs = Object.entries(run.params ?? {}).map(([key, value]) => `${key}=${typeof value === 'string' ? value : JSON.stringify(value)}`);
   return h('span.clip.muted', pairs.join('  ').slice(0, 300));
 }

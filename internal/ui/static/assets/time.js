@@ -14,6 +14,7 @@ export const now = () => Date.now() + skew;
 export const secondsSince = time => (now() - new Date(time)) / 1000;
 
 export function duration(seconds) {
+  if (seconds < 0.00095) return `${Math.round(seconds * 1e6)}µs`;
   if (seconds < 0.0095) return `${+(seconds * 1000).toFixed(1)}ms`;
   if (seconds < 0.9995) return `${Math.round(seconds * 1000)}ms`;
   if (seconds < 9.95) return `${+seconds.toFixed(1)}s`;

@@ -5,7 +5,7 @@ import { kept, redraw } from './frame.js';
 
 const MARGIN = 24;
 /** At first a drawing is shrunk no further than this, so that its text can be read. */
-const LEGIBLE = 0.62;
+const LEGIBLE = 0.68;
 
 class Viewport {
   /** "auto", "fit" or a number. */

@@ -12,7 +12,7 @@ import { groupPanel } from './job-list.js';
 import { panel } from './panel.js';
 import { card, empty, facts, loaded, name, tabs } from './parts.js';
 import { startButton } from './start.js';
-import { badge, count, number } from './status.js';
+import { badge, count, number, sentence } from './status.js';
 import { ago, at, duration } from './time.js';
 import { nextFire } from './workflows.js';
 
@@ -20,8 +20,8 @@ const passedOver = span => h('li.muted', { key: span.first_at }, `Passed over ${
   span.slots > 1 && [' to ', at(span.last_at)], `: ${span.reason}`);
 
 const schedule = state => h('li.schedule', { key: state.id },
-  h('p', h('strong', state.description), ' ', h('code', state.expression)),
-  facts([['Zone', state.timezone], ['Last slot', at(state.last_at)],
+  h('p', h('strong', sentence(state.description)), ' ', h('code', state.expression)),
+  facts([['Last slot', at(state.last_at)],
     ['Next slot', state.next_at && [at(state.next_at), ' (', state.paused ? 'paused' : ago(state.next_at), ')']]]),
   h('ul', state.passed_over.map(passedOver)));
 
@@ -46,7 +46,7 @@ function content(workflow) {
   const view = Object.hasOwn(VIEWS, param('view')) ? param('view') : 'history';
   const [main, side] = VIEWS[view](workflow.name);
   const tab = (label, key) => [label, here({ view: key, job: null, group: null }), view === key];
-  return [
+  return h('div.split', h('div.stack',
     h('header.head',
       h('h1', name(workflow.name)), workflow.paused && badge('paused'), !workflow.registered && badge('warning', 'No node has it now'),
       h('div.actions', backfillButton(workflow), pauseButton(workflow), startButton(workflow))),
@@ -56,13 +56,11 @@ function content(workflow) {
       ['Deadline', workflow.deadline_seconds && duration(workflow.deadline_seconds)],
       ['Timeout', workflow.timeout_seconds && duration(workflow.timeout_seconds)], ['Tenant', workflow.tenant && name(workflow.tenant)],
     ]),
-    h('div.split',
-      h('section.card', h('header',
-        tabs('Views', [tab('History', 'history'), tab('Graph', 'graph'), tab('Activity', 'activity')]),
-        h('a', { href: withQuery('/runs', { workflow: workflow.name }) }, 'All its runs')), main),
-      side),
+    h('section.card', h('header',
+      tabs('Views', [tab('History', 'history'), tab('Graph', 'graph'), tab('Activity', 'activity')]),
+      h('a', { href: withQuery('/runs', { workflow: workflow.name }) }, 'All its runs')), main),
     card('Schedules', null, workflow.schedules.length ? h('ul', workflow.schedules.map(schedule)) : empty('It runs only when it is started.')),
-  ];
+  ), side);
 }
 
 export const workflowPage = workflow => ({
