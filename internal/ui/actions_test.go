@@ -16,7 +16,7 @@ var yearly = []job.Schedule{{Cron: "30 2 1 7 *", Timezone: "America/New_York"}}
 
 func TestStartKeepsParamsAsTyped(t *testing.T) {
 	w := flow("nightly", step("load", pass))
-	w.Params = job.Values{"account": nil, "build": []byte(`"7"`), "kept": []byte("2.50"), "rate": []byte("1"), "region": nil}
+	w.Params = job.Values{"account": []byte("0"), "build": []byte(`"7"`), "kept": []byte("2.50"), "rate": []byte("1"), "region": nil}
 	r := newRig(t, w)
 	p := r.open("/workflows/nightly")
 	p.expect("422")

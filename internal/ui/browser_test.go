@@ -15,8 +15,8 @@ import (
 	"github.com/chromedp/chromedp"
 )
 
-// patience bounds a wait that has gone wrong.
-const patience = 30 * time.Second
+// patience bounds a wait that has gone wrong. It is less than a list waits to read again without an event.
+const patience = 25 * time.Second
 
 var stopBrowser = func() {}
 
@@ -110,8 +110,8 @@ func (p *tab) expect(failures ...string) {
 func (p *tab) expects(m chromedp.ConsoleMessage) bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	// A page that is not the UI's names no icon, and the browser has advice about any login form.
-	return strings.HasSuffix(m.URL, "/favicon.ico") || m.Source == "recommendation" ||
+	// A page that is not the UI's names no icon.
+	return strings.HasSuffix(m.URL, "/favicon.ico") ||
 		m.Source == "network" && slices.ContainsFunc(p.expected, func(failure string) bool { return strings.Contains(m.Text, failure) })
 }
 
@@ -181,19 +181,30 @@ func (p *tab) count(selector string, want int) {
 	p.await(`all(%s).length === %s`, selector, want)
 }
 
-// click uses the mouse on the last element that matches selector and has text.
+// click uses the mouse on the last element that matches selector and has text. If the page
+// moves between the aim and the click, the click is swallowed and made again.
 func (p *tab) click(selector, text string) {
 	p.t.Helper()
-	p.await(`(() => {
-		const e = all(%s).findLast(e => e.checkVisibility() && e.innerText.includes(%s));
-		e.scrollIntoView({block: 'nearest', inline: 'nearest'});
-		const box = e.getClientRects()[0];
-		window.aim = [box.x + box.width / 2, box.y + box.height / 2];
-		return e.contains(document.elementFromPoint(...aim));
-	})()`, selector, text)
-	var at [2]float64
-	must(p.t, json.Unmarshal([]byte(p.eval("JSON.stringify(aim)")), &at))
-	p.do(chromedp.MouseClickXY(at[0], at[1]))
+	for {
+		p.await(`(() => {
+			const e = all(%s).findLast(e => e.checkVisibility() && e.innerText.includes(%s));
+			e.scrollIntoView({block: 'nearest', inline: 'nearest'});
+			const box = e.getClientRects()[0], at = [box.x + box.width / 2, box.y + box.height / 2];
+			if (!e.contains(document.elementFromPoint(...at))) return false;
+			window.aim = {at, missed: false};
+			addEventListener('click', click => {
+				if ((aim.missed = !e.contains(click.target))) click.preventDefault(), click.stopPropagation();
+			}, {capture: true, once: true});
+			return true;
+		})()`, selector, text)
+		var at [2]float64
+		must(p.t, json.Unmarshal([]byte(p.eval("JSON.stringify(aim.at)")), &at))
+		p.do(chromedp.MouseClickXY(at[0], at[1]))
+		// An error means that the click has led to another page.
+		if missed, _ := p.try("window.aim?.missed"); missed != "true" {
+			return
+		}
+	}
 }
 
 func (p *tab) press(label string) {

@@ -6,6 +6,9 @@ import (
 	"path/filepath"
 	"testing"
 
+	cdpbrowser "github.com/chromedp/cdproto/browser"
+	"github.com/chromedp/chromedp"
+
 	"github.com/workflowd/workflowd/job"
 )
 
@@ -70,6 +73,24 @@ func TestMoreTabsThanConnectionsAllStayLive(t *testing.T) {
 		tabs[len(tabs)-1].visit("/healthz")
 		tabs = tabs[:len(tabs)-1]
 	}
+}
+
+func TestAHiddenTabCatchesUpWhenItIsShown(t *testing.T) {
+	r := newRig(t, flow("nightly", step("load", pass)))
+	p := r.open("/runs")
+	p.see("main", "Nothing has run yet")
+	window, err := chromedp.Call(p.ctx, cdpbrowser.GetWindowForTarget, cdpbrowser.GetWindowForTargetParams{})
+	must(t, err)
+	show := func(state cdpbrowser.WindowState, hidden bool) {
+		_, err := chromedp.Call(p.ctx, cdpbrowser.SetWindowBounds,
+			cdpbrowser.SetWindowBoundsParams{WindowID: window.WindowID, Bounds: &cdpbrowser.Bounds{WindowState: state}})
+		must(t, err)
+		p.await("document.hidden === %s", hidden)
+	}
+	show("minimized", true)
+	r.run("nightly")
+	show("normal", false)
+	p.count("tbody tr", 1)
 }
 
 func TestALogStreamsAndKeepsOnlyItsEnd(t *testing.T) {

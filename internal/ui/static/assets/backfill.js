@@ -10,8 +10,8 @@ const SHOWN = 200;
 
 const columns = [
   // The daemon gives each slot in the schedule's zone, which is the one that was typed in.
-  ['Slot', slot => slot.at.replace('T', ' ').replace(/Z$/, ' UTC')],
-  ['Its run so far', slot => slot.status ? badge(slot.status) : h('span.muted', 'None')],
+  ['Slot', slot => slot.at.replace('T', ' ').replace(/Z$/, ' UTC'), 'tight'],
+  ['Run', slot => slot.status ? badge(slot.status) : h('span.muted', 'None')],
   ['Backfill', slot => slot.start ? 'Starts' : h('span.muted', 'Left alone')],
 ];
 

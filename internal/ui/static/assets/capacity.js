@@ -35,5 +35,6 @@ const gibibytes = bytes => +(bytes / 2 ** 30).toFixed(1);
 
 export const nodeList = (nodes, version) => nodes.length > 0 && card('Nodes', h('span.clip.muted', version), h('ul', nodes.map(node =>
   h('li.gauge', { key: node.id }, h('span.clip', name(node.host)), badge(...NODE_STATES[node.state]),
-    h('small.muted', `Node ${node.id} · pid ${node.pid} · ${node.running} of ${node.workers} workers`,
-      node.memory > 0 && ` · ${gibibytes(node.memory_used)} of ${gibibytes(node.memory)} GiB`, ' · started ', ago(node.started_at))))));
+    h('small.muted', `${node.running} of ${node.workers} workers`,
+      node.memory > 0 && ` · ${gibibytes(node.memory_used)} of ${gibibytes(node.memory)} GiB`,
+      h('br'), `Node ${node.id} · pid ${node.pid} · started `, ago(node.started_at))))));

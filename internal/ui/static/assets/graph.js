@@ -89,7 +89,7 @@ export function graph(jobs) {
       lines('critical', edge => nextCritical.get(edge.from) === edge.to),
       lines('chosen', edge => edge.from === selected || edge.to === selected)),
     nodes.map(node => drawNode(node, styles.get(node), selected, sought)),
-  ], selected?.id ?? 'first', [
+  ], selected?.id ?? '', [
     critical.length > 1 && h('span.key.critical', 'Critical path'),
     nodes.some(node => node.group) && h('span', `${count(jobs.length, 'job')}, folded into groups. Choose one to open it.`),
     foldLink(),

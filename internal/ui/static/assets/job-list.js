@@ -20,8 +20,8 @@ const link = job => h('a.name', { href: jobAddress(job.name) }, name(job.name));
 const took = ['Took', job => job.status && job.seconds && duration(job.seconds), 'figure'];
 
 const fullColumns = [
-  ['Job', job => [link(job), h('div.narrow', why(job))]],
-  ['Status', jobBadge, 'tight'],
+  ['Job', job => h('div.lead', h('span.narrow', mark(stateOf(job))), h('div', link(job), h('div.narrow', why(job))))],
+  ['Status', jobBadge, 'wide tight'],
   ['Why', why, 'wide fill'],
   ['Attempts', job => job.attempts || null, 'wide figure'],
   ['Started', job => at(job.started_at), 'wide tight'],

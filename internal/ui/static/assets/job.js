@@ -9,7 +9,7 @@ import { jobPage, pageQuery } from './job-list.js';
 import { log } from './log.js';
 import { panel } from './panel.js';
 import { facts, json, loaded, name, runLink, tabs } from './parts.js';
-import { awaitsApproval, count, countsBar, countsInWords, hasEnded, jobBadge, mark, number, sentence } from './status.js';
+import { awaitsApproval, count, countsBar, countsInWords, hasEnded, jobBadge, mark, number } from './status.js';
 import { ago, at, duration } from './time.js';
 
 const MOST_NEEDS = 8;
@@ -49,12 +49,13 @@ function details(run, job) {
   // A job's own error can differ from its last attempt's, as when it was cancelled while it waited to retry.
   const shown = chosen ?? { ...attempt, ...job };
   return [
-    h('p', jobBadge(job), job.reason && h('span.muted', ` ${sentence(job.reason.text)}`)),
+    h('p', jobBadge(job), job.reason && h('span.muted', ` · ${job.reason.text}`)),
     job.history.length > 1 && attemptTabs(job.history, attempt),
     shown.error && h('pre.code', { class: shown.status !== 'skipped' && 'error', tabindex: 0 }, shown.error),
     facts([
       ['Started', at(shown.started_at)], ['Ended', at(shown.finished_at)], [hasEnded(shown) ? 'Took' : 'So far', shown.seconds && duration(shown.seconds)],
-      ['Should start', !job.started_at && at(job.predicted_start)], ['Should end', at(job.predicted_end)], ['Wait ends', ago(job.reason?.until)],
+      ['Should start', !job.started_at && at(job.predicted_start)], ['Should end', !awaitsApproval(job) && at(job.predicted_end)],
+      ['Wait ends', ago(job.reason?.until)],
       ['Node', shown.node_id], ['Child run', shown.child_id && runLink(shown.child_id)],
       ['Approved by', job.signalled_at && [name(job.signalled_by), ', ', at(job.signalled_at)]],
       ['Item of', job.item_of && jobLink(job.item_of)], ['Needs', needs(job.needs)],

@@ -21,7 +21,7 @@ function detail(run) {
 }
 
 const columns = [
-  ['Run', run => [runTitle(run.workflow, run.id), ' ', deadlineBadge(run)]],
+  ['Run', run => [runTitle(run.workflow, run.id), ' ', deadlineBadge(run), run.status === 'failed' && h('div.narrow', detail(run))]],
   ['Status', runBadge, 'tight'],
   ['Details', detail, 'wide fill'],
   ['Started by', run => run.started_by && name(run.started_by), 'wide tight'],

@@ -5,30 +5,35 @@ import { ask, field } from './dialog.js';
 import { h } from './dom.js';
 import { name } from './parts.js';
 
-const asTyped = value => typeof value === 'string' ? value : JSON.stringify(value) ?? '';
+const asTyped = value => typeof value === 'string' ? value : JSON.stringify(value);
 
-function isJSON(text) {
+const HINTS = { number: 'A number.', boolean: 'true or false.', list: 'A JSON list.', object: 'A JSON object.' };
+
+const kindOf = value => value === null ? 'null' : Array.isArray(value) ? 'list' : JSON.isRawJSON?.(value) ? 'number' : typeof value;
+
+function kindOfText(text) {
   try {
-    JSON.parse(text);
-    return true;
+    return kindOf(JSON.parse(text));
   } catch {
-    return false;
+    return 'string';
   }
 }
 
-/** Typed JSON goes into the body as it is, since a trip through a number would round it. */
+/**
+ * Returns a param as JSON, or null to leave it to its default. As on the command line, it is text unless
+ * it is JSON of the default's kind. That is sent as typed, since a trip through a number would round it.
+ */
 function encode(param, typed, earlier) {
-  const known = earlier ?? param.default;
+  const known = earlier ?? param.default, kind = kindOf(known);
   if (known != null && typed === asTyped(known)) return earlier === undefined ? null : JSON.stringify(earlier);
-  return typeof known !== 'string' && isJSON(typed) ? typed : JSON.stringify(typed);
+  return kind in HINTS && kindOfText(typed) === kind ? typed : JSON.stringify(typed);
 }
 
 function paramField(param, i, earlier) {
-  const known = earlier ?? param.default, value = asTyped(known);
-  const hint = typeof known === 'string' ? 'Text.' : 'JSON, or else text.';
+  const known = earlier ?? param.default, value = asTyped(known ?? '');
   return field(name(param.name),
     h(value.includes('\n') ? 'textarea' : 'input', { name: `param-${i}`, value, required: param.required, spellcheck: 'false', autocapitalize: 'off' }),
-    param.required ? `Required. ${hint}` : hint);
+    param.required ? 'Required.' : HINTS[kindOf(known)]);
 }
 
 function askToStart(workflow, earlier) {
@@ -52,8 +57,8 @@ function askToStart(workflow, earlier) {
 
 export const startButton = workflow => workflow.registered && action('Start', () => askToStart(workflow, {}), 'primary');
 
-/** Starts a new run, with the params of an earlier one filled in. */
-export const startAgainButton = run => action('Start another', async () => {
+/** Starts a new run, with the params of an earlier one filled in. A browser that would round them has no such button. */
+export const startAgainButton = run => JSON.rawJSON && action('Start another', async () => {
   const read = route => get(route, new AbortController().signal, true);
   try {
     const [workflow, { params }] = await Promise.all([read(path`/workflows/${run.workflow}`), read(path`/runs/${run.id}`)]);

@@ -40,10 +40,12 @@ class Viewport {
     redraw();
   }
 
-  /** Scrolls to the element of class "sought" when it is first another. */
+  /** Scrolls to the element of class "sought" at first, and then whenever another id is selected. */
   seek(id) {
     if (!this.element || id === this.#shown) return;
+    const first = this.#shown === undefined;
     this.#shown = id;
+    if (!id && !first) return;
     queueMicrotask(() => {
       const box = this.element.querySelector('.sought')?.getBoundingClientRect(), frame = this.element.getBoundingClientRect();
       const off = (low, high) => box[low] < frame[low] || box[high] > frame[high] ? (box[low] + box[high] - frame[low] - frame[high]) / 2 : 0;
