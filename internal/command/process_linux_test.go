@@ -177,8 +177,16 @@ func TestKillingTheDaemonEndsEveryProcess(t *testing.T) {
 			_ = syscall.Kill(-victim.Process.Pid, syscall.SIGKILL)
 			killed := time.Now()
 			_ = victim.Wait()
-			eventually(t, "the processes are gone", func() bool { return !slices.ContainsFunc(pids, isLive) })
+			t.Setenv("TMPDIR", temp)
+			successor := newRunner(t)
+			new(attempt).printed(t, successor, job.Command{Shell: "true"})
+			if slices.ContainsFunc(pids, isLive) {
+				t.Errorf("a successor ran a command while some of %v were alive", pids)
+			}
 			t.Logf("%d processes were gone after %v", len(pids), time.Since(killed))
+			if err := successor.Close(); err != nil {
+				t.Fatal(err)
+			}
 			eventually(t, "the files are gone", func() bool {
 				left, _ := os.ReadDir(temp)
 				return len(left) == 0

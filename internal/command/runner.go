@@ -6,7 +6,8 @@
 // group, as timeout(1) and setsid(1) do.
 //
 // They are stopped before the job's function returns. If this process dies
-// first, a watchdog kills them and removes their files.
+// first, a watchdog kills them and removes their files, and the next process to
+// run a command waits for that.
 package command
 
 import (

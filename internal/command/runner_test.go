@@ -37,7 +37,7 @@ func TestOutput(t *testing.T) {
 			} else if err != nil || string(got) != c.want {
 				t.Errorf("got %.60q, %v; want %.60q", got, err, c.want)
 			}
-			if left, _ := os.ReadDir(r.watchdogs[0].dir.Name()); len(left) > 0 {
+			if left, _ := os.ReadDir(r.watchdogs[0].dir.Name()); len(left) != 1 || left[0].Name() != watchingFile {
 				t.Errorf("left behind: %v", left)
 			}
 		})

@@ -22,6 +22,7 @@ var watchdogScript string
 // for the purpose.
 type watchdog struct {
 	dir      *os.Root
+	locks    folderLocks
 	attempts atomic.Int64
 	shells   sync.WaitGroup
 
@@ -36,7 +37,8 @@ func newWatchdog() (*watchdog, error) {
 	if err != nil {
 		return nil, err
 	}
-	path, err := os.MkdirTemp(parent, "workflowd-")
+	awaitPredecessors(parent)
+	path, err := os.MkdirTemp(parent, folderPrefix)
 	if err != nil {
 		return nil, fmt.Errorf("%w (set TMPDIR to a folder that can be written)", err)
 	}
@@ -44,7 +46,10 @@ func newWatchdog() (*watchdog, error) {
 	if w.dir, err = os.OpenRoot(path); err != nil {
 		return nil, errors.Join(err, os.Remove(path))
 	}
-	if err := w.ready(); err != nil {
+	if w.locks, err = lockFolder(w.dir); err == nil {
+		err = w.ready()
+	}
+	if err != nil {
 		return nil, errors.Join(err, w.close())
 	}
 	return w, nil
@@ -63,7 +68,7 @@ func (w *watchdog) ready() error {
 	// The script goes in the environment to keep the shell's line in ps short.
 	cmd := exec.Command(shell, "-c", `eval "$script"`, "watchdog", w.dir.Name())
 	cmd.Env = []string{"script=" + watchdogScript, "PATH=" + defaultPath + ":" + os.Getenv("PATH"), "LC_ALL=C"}
-	cmd.Dir = "/"
+	cmd.Dir, cmd.ExtraFiles = "/", []*os.File{w.locks.watching}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true} // Out of reach of a signal to our group.
 	input, err := cmd.StdinPipe()
 	if err != nil {
@@ -126,5 +131,6 @@ func (w *watchdog) close() error {
 	}
 	w.mu.Unlock()
 	w.shells.Wait()
+	w.locks.release()
 	return errors.Join(w.dir.Close(), os.RemoveAll(w.dir.Name()))
 }

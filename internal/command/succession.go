@@ -1,0 +1,61 @@
+package command
+
+import (
+	"io/fs"
+	"os"
+	"path/filepath"
+	"syscall"
+	"time"
+)
+
+const (
+	folderPrefix = "workflowd-commands-"
+	watchingFile = "watching"
+	// successionLimit bounds the wait for watchdogs that should need a tenth of a second.
+	successionLimit = 5 * time.Second
+)
+
+// folderLocks tell other processes what has become of a watchdog's folder. Only
+// this process holds owner, and its shell holds watching too. So where watching
+// alone is held, a process has died and its commands are still being killed.
+type folderLocks struct{ owner, watching *os.File }
+
+func lockFolder(dir *os.Root) (locks folderLocks, err error) {
+	if locks.owner, err = dir.Open("."); err != nil {
+		return locks, err
+	}
+	if locks.watching, err = dir.Create(watchingFile); err != nil {
+		return locks, err
+	}
+	// On a file system without locks, commands run all the same and nobody waits.
+	_ = syscall.Flock(int(locks.owner.Fd()), syscall.LOCK_EX)
+	_ = syscall.Flock(int(locks.watching.Fd()), syscall.LOCK_EX)
+	return locks, nil
+}
+
+func (l folderLocks) release() {
+	l.watching.Close()
+	l.owner.Close()
+}
+
+// awaitPredecessors keeps a daemon that restarts at once from beginning an attempt
+// while processes of the one before are alive.
+func awaitPredecessors(parent string) {
+	giveUp := time.Now().Add(successionLimit)
+	folders, _ := fs.Glob(os.DirFS(parent), folderPrefix+"*") // The pattern is valid.
+	for _, name := range folders {
+		folder := filepath.Join(parent, name)
+		for isLocked(filepath.Join(folder, watchingFile)) && !isLocked(folder) && time.Now().Before(giveUp) {
+			time.Sleep(5 * time.Millisecond)
+		}
+	}
+}
+
+func isLocked(path string) bool {
+	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	return syscall.Flock(int(file.Fd()), syscall.LOCK_SH|syscall.LOCK_NB) == syscall.EWOULDBLOCK
+}
