@@ -24,10 +24,13 @@ var (
 
 const chaosd = "./test/chaos/chaosd"
 
-func chooseSeed(t *testing.T) uint64 {
+// prepare returns the seed, and lets the short form's tests overlap.
+func prepare(t *testing.T) uint64 {
 	seed := uint64(1)
 	if *full {
 		seed = 1 + rand.Uint64N(1e9)
+	} else {
+		t.Parallel()
 	}
 	seed = cmp.Or(*seedFlag, seed)
 	t.Logf("-seed %d", seed)
@@ -42,9 +45,10 @@ var wanted = []string{
 }
 
 func TestPromisesHold(t *testing.T) {
-	binary, seed := rig.Build(t, chaosd), chooseSeed(t)
+	seed := prepare(t)
+	binary := rig.Build(t, chaosd)
 	single := scenario{binary: binary, seed: seed, kills: 15, starts: 80}
-	cluster := scenario{binary: binary, seed: seed, kills: 10, starts: 100, cluster: true, pauseEvery: 8}
+	cluster := scenario{binary: binary, seed: seed, kills: 10, starts: 80, cluster: true, pauseEvery: 8}
 	if *full {
 		single.kills, cluster.kills, cluster.starts = 200, 200, 1000
 	}

@@ -36,13 +36,13 @@ func (w *world) storm(dice *rand.Rand) {
 			starts, startedAt = now, time.Now()
 		}
 		w.wait(time.Duration(dice.IntN(600)) * time.Millisecond)
-		victim := pick(dice, slices.DeleteFunc(w.daemons(), func(d *rig.Daemon) bool { return w.paused(d) && dice.IntN(10) > 0 })...)
+		victim := pick(dice, slices.DeleteFunc(w.daemons(), func(d *rig.Daemon) bool { return d == w.sleeper && dice.IntN(10) > 0 })...)
 		switch n := w.dealt[kill]; {
-		case w.cluster && len(w.resumeAt) == 0 && n > w.dealt[pause]*w.pauseEvery && victim.URL() != "":
-			w.pause(victim, time.Duration((0.3+1.7*dice.Float64())*float64(lease)))
+		case w.cluster && w.sleeper == nil && n > w.dealt[pause]*w.pauseEvery && victim.URL() != "":
+			w.pause(victim, pick(dice, lease/3, lease, 2*lease, 2*lease), dice.IntN(4) > 0)
 		case w.cluster && n >= w.dealt[restart]*killsPerRestart+min(killsPerRestart, w.kills/2):
 			w.restartDatabase(pick(dice, 0, 0, lease))
-		case dice.IntN(endsPerDrain) == 0 && !w.paused(victim) && victim.URL() != "":
+		case dice.IntN(endsPerDrain) == 0 && victim != w.sleeper && victim.URL() != "":
 			w.dealt[drain]++
 			w.replace(victim, func() { w.drain(victim) })
 		default:
@@ -53,16 +53,20 @@ func (w *world) storm(dice *rand.Rand) {
 	w.awaitAllNodes()
 }
 
-// wait lets time pass, and resumes the nodes whose pauses end meanwhile.
+// wait lets time pass, and resumes the paused node if its time comes meanwhile.
 func (w *world) wait(d time.Duration) {
-	for until := time.Now().Add(d); time.Now().Before(until); time.Sleep(5 * time.Millisecond) {
-		for paused, at := range w.resumeAt {
-			if time.Now().After(at) {
-				paused.Signal(syscall.SIGCONT)
-				delete(w.resumeAt, paused)
-			}
+	for until := time.Now().Add(d); time.Now().Before(until); time.Sleep(10 * time.Millisecond) {
+		if w.sleeper != nil && (time.Now().After(w.wakeAt) || w.wakeEarly && w.givenUp(w.sleeper)) {
+			w.sleeper.Signal(syscall.SIGCONT)
+			w.sleeper = nil
 		}
 	}
+}
+
+// givenUp reports whether the cluster has taken a node for dead.
+func (w *world) givenUp(d *rig.Daemon) (left bool) {
+	err := w.sql.QueryRow("SELECT left_at IS NOT NULL FROM nodes WHERE pid = $1 ORDER BY id DESC LIMIT 1", d.PID()).Scan(&left)
+	return err == nil && left
 }
 
 func (w *world) waitUntil(what string, done func() bool) {
@@ -75,16 +79,14 @@ func (w *world) waitUntil(what string, done func() bool) {
 
 func (w *world) awaitAllNodes() {
 	w.waitUntil("every node to be awake and to listen", func() bool {
-		return len(w.resumeAt) == 0 && !slices.ContainsFunc(w.daemons(), func(d *rig.Daemon) bool { return d.URL() == "" && !d.Exited() })
+		return w.sleeper == nil && !slices.ContainsFunc(w.daemons(), func(d *rig.Daemon) bool { return d.URL() == "" && !d.Exited() })
 	})
 }
 
-func (w *world) paused(d *rig.Daemon) bool { return !w.resumeAt[d].IsZero() }
-
-func (w *world) pause(d *rig.Daemon, length time.Duration) {
+func (w *world) pause(d *rig.Daemon, length time.Duration, wakeEarly bool) {
 	w.dealt[pause]++
-	w.resumeAt[d] = time.Now().Add(length)
-	w.faults = append(w.faults, model.Fault{Daemon: d.PID(), From: time.Now(), To: w.resumeAt[d]})
+	w.sleeper, w.wakeAt, w.wakeEarly = d, time.Now().Add(length), wakeEarly
+	w.faults = append(w.faults, model.Fault{Daemon: d.PID(), From: time.Now(), To: w.wakeAt})
 	d.Signal(syscall.SIGSTOP)
 }
 
@@ -111,8 +113,9 @@ func (w *world) end(d *rig.Daemon, stop func()) {
 		w.deaths = append(w.deaths, fmt.Sprintf("daemon %d exited by itself:\n%s", d.PID(), d.LogText()))
 	}
 	w.faults = append(w.faults, model.Fault{Daemon: d.PID(), From: time.Now(), Fatal: true})
-	stop()
-	delete(w.resumeAt, d)
+	if stop(); d == w.sleeper {
+		w.sleeper = nil
+	}
 }
 
 // replace does not wait for the new daemon, so some are killed as they start.

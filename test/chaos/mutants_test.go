@@ -27,7 +27,12 @@ type edit struct{ file, old, new string }
 // The short form tries the first.
 var mutants = []mutant{
 	{name: "a restart runs finished jobs again", breaks: check.RunsOnce, edits: []edit{
-		{"engine/recovery.go", "st.replay(st.tx.Tasks(ids), st.tx.Results(ids), false)", "st.replay(st.tx.Tasks(ids), nil, false)"},
+		{"engine/recovery.go", "st.record(v, result)", `
+			if result.Status == job.Succeeded && v.job.NeedsWorker() && v.job.ForEach == "" {
+				v.ensureTask().Attempt = result.Attempts
+				continue
+			}
+			st.record(v, result)`},
 		{"store/results.go", `"INSERT INTO results ({columns}) {rows}"`, `"INSERT INTO results ({columns}) {rows} ON CONFLICT DO NOTHING"`},
 	}},
 	{name: "a join fires early", breaks: check.AfterInputs, edits: []edit{
@@ -64,7 +69,7 @@ var mutants = []mutant{
 		{"engine/outcome.go", "case v.job.NoRecover:", "case false:"},
 	}},
 	{name: "clean-up jobs are cancelled too", breaks: check.FollowsRules, edits: []edit{
-		{"engine/cancel.go", "v.job.When != job.Always ||", "true ||"},
+		{"store/runs.go", "rule != job.Always ||", "true ||"},
 	}},
 	{name: "a cancelled run succeeds", breaks: check.RightOutcome, edits: []edit{
 		{"engine/supervisor.go", "return job.Cancelled", "return job.Succeeded"},
@@ -116,7 +121,7 @@ func (m mutant) overlay(t *testing.T) string {
 }
 
 func TestTheCheckerCatchesMutants(t *testing.T) {
-	seed := chooseSeed(t)
+	seed := prepare(t)
 	for i, m := range mutants {
 		t.Run(m.name, func(t *testing.T) {
 			overlay := m.overlay(t)

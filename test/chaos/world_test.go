@@ -61,10 +61,13 @@ type world struct {
 	// The rest belongs to the test's goroutine.
 	everStarted []*rig.Daemon
 	faults      []model.Fault
-	// resumeAt has the daemons that are paused.
-	resumeAt map[*rig.Daemon]time.Time
-	deaths   []string
-	dealt    map[string]int
+	// sleeper is the node that is paused, if any, until wakeAt at the latest.
+	sleeper *rig.Daemon
+	wakeAt  time.Time
+	// wakeEarly has it woken as its jobs begin elsewhere, which is the worst moment.
+	wakeEarly bool
+	deaths    []string
+	dealt     map[string]int
 }
 
 func must(t *testing.T, err error) {
@@ -77,7 +80,7 @@ func must(t *testing.T, err error) {
 // play runs a scenario, and returns the checker's report.
 func play(t *testing.T, s scenario) check.Report {
 	t.Helper()
-	w := &world{scenario: s, t: t, dir: t.TempDir(), token: cryptorand.Text(), resumeAt: map[*rig.Daemon]time.Time{}, dealt: map[string]int{}}
+	w := &world{scenario: s, t: t, dir: t.TempDir(), token: cryptorand.Text(), dealt: map[string]int{}}
 	w.workflows, w.forUsers = catalogue(rand.New(rand.NewPCG(s.seed, 0)))
 	w.writeFiles()
 	w.createDatabase()
@@ -152,8 +155,10 @@ func (w *world) createDatabase() {
 	must(w.t, err)
 	w.t.Cleanup(func() { must(w.t, w.sql.Close()) })
 	must(w.t, check.Install(w.sql, w.cluster))
-	// With no connection of this process open, each restart recovers the log itself.
-	w.sql.SetMaxIdleConns(0)
+	if !w.cluster {
+		// With no connection of this process open, each restart recovers the log itself.
+		w.sql.SetMaxIdleConns(0)
+	}
 }
 
 func (w *world) environment() []string {
