@@ -1,5 +1,5 @@
 # Needs Go and a C compiler.
-.PHONY: build demo test lint chaos bench dist clean
+.PHONY: build demo test race lint chaos bench dist clean
 
 build:
 	go build -o bin/workflowd ./cmd/workflowd
@@ -7,16 +7,23 @@ build:
 # Builds a plugin, runs its workflow, and reads the results back.
 demo: build
 	bin/workflowd plugin build examples/ml -o bin/ml.so
-	bin/workflowd run ml --plugin bin/ml.so --db bin/demo.db
-	@echo 'The rows are in bin/demo.db. Try: sqlite3 -box bin/demo.db "SELECT job, status, attempts FROM results"'
+	bin/workflowd run ml --plugin bin/ml.so --db bin/demo.db --logs
+	@echo 'The rows are in bin/demo.db. Try: sqlite3 -box bin/demo.db "SELECT job, status, substr(output, 1, 60) AS output FROM results"'
 
 test:
 	go test -timeout 15m ./...
+
+race:
+	go test -race -short -timeout 15m ./engine ./store ./internal/api ./internal/command
 
 lint:
 	go vet ./...
 	golangci-lint run ./...
 	cd bench && go vet ./... && golangci-lint run ./...
+
+# Kills real daemons at random moments. Try CHAOS='-seed 7 -kills 500'.
+chaos:
+	go test ./test/chaos -v -count=1 -timeout 30m -full $(CHAOS)
 
 bench:
 	cd bench && go run .

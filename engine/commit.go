@@ -118,6 +118,7 @@ func (st *state) decide(b *batch) {
 		st.sweep()
 	}
 	st.resolve()
+	st.tx.LookUpKeys(b.keys()...)
 	for _, r := range b.requests {
 		if r.err = r.ctx.Err(); r.err == nil {
 			r.err = r.apply(st)

@@ -238,8 +238,12 @@ func runRealGraph(t *testing.T, db string, needs map[string][]string) {
 	}
 
 	// Each job of a small graph fails in turn, and a sample of a large one's.
+	budget := 12_000
+	if testing.Short() {
+		budget = 1000
+	}
 	victims := rand.New(rand.NewPCG(1, 2)).Perm(len(g.Jobs))
-	for _, victim := range victims[:min(len(victims), 12_000/len(victims))] {
+	for _, victim := range victims[:min(len(victims), budget/len(victims)+1)] {
 		want := make([]job.Status, len(g.Jobs))
 		for _, i := range g.Order {
 			switch {

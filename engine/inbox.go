@@ -38,12 +38,23 @@ func (b *batch) empty() bool {
 	return b.flags == 0 && len(b.outcomes) == 0 && len(b.logs) == 0 && len(b.requests) == 0
 }
 
+func (b *batch) keys() (keys []store.Key) {
+	for _, r := range b.requests {
+		if r.key.Key != "" {
+			keys = append(keys, r.key)
+		}
+	}
+	return keys
+}
+
 // request is a caller's change. Its apply may run again after a failed commit,
 // and changes nothing if it returns an error.
 type request struct {
 	ctx   context.Context
 	apply func(*state) error
 	since time.Time
+	// key is that of a start, if it has one, so that a batch's keys are looked up together.
+	key store.Key
 	// committed, if set, runs on the loop once an apply that succeeded is durable.
 	committed func()
 	err       error

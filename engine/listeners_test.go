@@ -155,6 +155,22 @@ func TestRunListenersErrorFailsTheRun(t *testing.T) {
 	})
 }
 
+func TestARetryWaitsForTheRunListenerToo(t *testing.T) {
+	l := newLatch()
+	r := startRig(t, on(testdb.SQLite(t)), flow("w", step("a", succeed), step("b<-a", failOnce)))
+	id := r.start("w")
+	r.finish(id, job.Failed, "")
+	must(t, r.AddJobListener("gate", &hooks{runStart: func(ctx context.Context, _ job.Run) error {
+		_, err := l.body(ctx)
+		return err
+	}}))
+	r.retry(id, "")
+	l.enter(t)
+	equal(t, "the attempts at b", column[int](r, "SELECT count(*) FROM attempts WHERE job = 'b'"), []int{1})
+	l.open()
+	r.finish(id, job.Succeeded, "a=succeeded b=succeeded")
+}
+
 func TestFaultyListenersLoseNothing(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		stuck := make(chan struct{})

@@ -53,5 +53,10 @@ func (st *state) opened(r *run, result *store.Result) {
 func (st *state) closeOpening(r *run) {
 	st.withdraw(r.opening)
 	r.opening.triggered, r.opening = false, nil
-	st.triggerRoots(r)
+	st.touchAll(r)
+	if r.open == 0 {
+		// A retry left no job to run, and the run was waiting only for this.
+		r.unread = true
+		st.wakeSupervisor(r)
+	}
 }

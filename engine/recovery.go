@@ -114,8 +114,12 @@ func (st *state) project(row *store.Run) *run {
 	if row.Opening {
 		r.opening = &vertex{run: r, job: &openingJob, index: -1, item: -1}
 		st.trigger(r.opening)
-	} else {
-		st.triggerRoots(r)
+	}
+	for _, i := range g.Order {
+		if len(g.Up[i]) > 0 {
+			break
+		}
+		st.trigger(&r.jobs[i])
 	}
 	return r
 }

@@ -67,8 +67,7 @@ func (st *state) reopen(row *store.Run, from string, owner store.Ref) error {
 	st.resetJobs(row, g, results, reruns)
 	row.Status, row.Definition, row.FinishedAt, row.Error = job.Running, p.hash, 0, ""
 	row.JobsFailed, row.Halt, row.Cancels, row.Recursions = 0, "", 0, 0
-	// A cancel that came too late to stop anything leaves no job to run.
-	row.Opening = row.JobsEnded < row.Jobs && st.hasRunListeners(row.Workflow)
+	row.Opening = st.hasRunListeners(row.Workflow)
 	st.markStarted(row, p.graph)
 	st.load(row)
 	return nil

@@ -77,5 +77,6 @@ func (st *state) waitResult(v *vertex) *store.Result {
 func (st *state) record(v *vertex, result *store.Result) {
 	st.withdraw(v)
 	v.result, v.task, v.fan, v.run.unread = result, nil, nil, true
+	v.run.lastEnd = max(v.run.lastEnd, result.FinishedAt)
 	st.touch(v)
 }

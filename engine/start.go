@@ -67,10 +67,14 @@ func (s *Scheduler) start(ctx context.Context, workflow string, options StartOpt
 	if err := options.Check(); err != nil {
 		return Started{}, err
 	}
+	if job.CheckName(workflow) != nil {
+		return Started{}, noSuchWorkflow(workflow)
+	}
 	var row *store.Run
 	var started Started
 	var st *state
 	err := s.submit(ctx, &request{
+		key: store.Key{Workflow: workflow, Key: options.Key},
 		apply: func(current *state) (err error) {
 			st = current
 			row, started.Existed, err = st.start(workflow, options, askedAt, actorOf(ctx))
@@ -91,8 +95,8 @@ func (s *Scheduler) start(ctx context.Context, workflow string, options StartOpt
 func storableYear(t time.Time) bool { return t.Year() > 1970 && t.Year() <= 9000 }
 
 func (st *state) start(workflow string, options StartOptions, askedAt store.Time, actor string) (row *store.Run, existed bool, err error) {
-	if options.Key != "" && job.CheckName(workflow) == nil {
-		if row = st.tx.RunByKey(workflow, options.Key); row != nil {
+	if options.Key != "" {
+		if row = st.tx.RunByKey(store.Key{Workflow: workflow, Key: options.Key}); row != nil {
 			return row, true, st.startAgain(row, options)
 		}
 	}

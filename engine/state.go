@@ -61,6 +61,8 @@ type run struct {
 	remaining []time.Duration
 	// open counts the jobs without a result, and items all the items.
 	open, items int
+	// lastEnd is the latest end of a job, which a clock set back may put after now.
+	lastEnd store.Time
 	// unread is true if the supervisor may have results to read.
 	unread bool
 	// strays is true if a retry may have left tasks for items that no longer exist.

@@ -38,7 +38,7 @@ func (st *state) supervise() {
 		}
 	}
 	for _, id := range ids {
-		if r := st.runs[id]; r != nil && r.JobsEnded == r.Jobs && !r.Status.Ended() {
+		if r := st.runs[id]; r != nil && r.JobsEnded == r.Jobs && !r.Opening && !r.Status.Ended() {
 			st.endRun(r)
 		}
 	}
@@ -57,7 +57,7 @@ func outcomeOf(row *store.Run) job.Status {
 
 func (st *state) endRun(r *run) {
 	st.leaveQueue(r)
-	r.Status, r.FinishedAt, r.Held = outcomeOf(r.Run), st.clock.now(), false
+	r.Status, r.FinishedAt, r.Held = outcomeOf(r.Run), max(st.now, r.lastEnd), false
 	st.checkDeadline(r.Run)
 	st.save(r.Run)
 	if r.strays {

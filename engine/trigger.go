@@ -11,20 +11,11 @@ func (st *state) trigger(v *vertex) {
 	st.touch(v)
 }
 
-func (st *state) triggerRoots(r *run) {
-	for _, i := range r.graph.Order {
-		if len(r.graph.Up[i]) > 0 {
-			break
-		}
-		st.trigger(&r.jobs[i])
-	}
-}
-
 // advance takes a triggered job as far as its task, its run and the time allow.
 // It is safe to call at any moment, which is how a timer, a signal, a cancel, a
 // dead node and a restart all take effect.
 func (st *state) advance(v *vertex) {
-	if !v.triggered {
+	if !v.triggered || v.run.opening != nil && v != v.run.opening {
 		return
 	}
 	taskState := store.TaskPending

@@ -101,10 +101,14 @@ func publicRun(id int64, row *store.Run, err error) (job.Run, error) {
 // Results returns a run's results so far, items and outputs included, in the
 // order in which they ended.
 func (s *Scheduler) Results(ctx context.Context, id int64) ([]job.Result, error) {
+	rows, err := s.store.WholeResults(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	// Retention deletes a run before its results, so if it is still there, they were whole.
 	run, err := s.GetRun(ctx, id)
 	if err != nil {
 		return nil, err
 	}
-	rows, err := s.store.WholeResults(ctx, id)
-	return publicResults(run.Workflow, rows), err
+	return publicResults(run.Workflow, rows), nil
 }

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgtype"
 	"github.com/jackc/pgx/v5/stdlib"
 	"github.com/jmoiron/sqlx"
@@ -22,7 +23,13 @@ func (postgres) in() string { return "= ANY(?)" }
 
 func (postgres) list(ids []int64) any { return ids }
 
-func (postgres) explain(err error) error { return err }
+func (postgres) explain(err error) error {
+	// A prepared statement that already exists, or does not.
+	if cause, is := errors.AsType[*pgconn.PgError](err); is && (cause.Code == "42P05" || cause.Code == "26000") {
+		return fmt.Errorf("%w: behind a pooler in transaction mode, add default_query_exec_mode=cache_describe to the URL", err)
+	}
+	return err
+}
 
 // expand sends each column as one array, so that one prepared statement serves
 // any number of rows.
@@ -72,7 +79,10 @@ func arrayOf[T any](values []any, stride int, convert func(any) T) pgtype.FlatAr
 
 // connectPostgres makes a pool, which connects when it is first used.
 func connectPostgres(config *pgx.ConnConfig, connections int) *sqlx.DB {
-	db := sqlx.NewDb(stdlib.OpenDB(*config), "pgx")
+	// A pooler may lend a session that is listening, whose notifications pgx would keep for ever.
+	deaf := config.Copy()
+	deaf.OnNotification = func(*pgconn.PgConn, *pgconn.Notification) {}
+	db := sqlx.NewDb(stdlib.OpenDB(*deaf), "pgx")
 	db.SetMaxOpenConns(connections)
 	db.SetMaxIdleConns(connections)
 	return db

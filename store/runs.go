@@ -135,10 +135,7 @@ func (tx *Tx) AddRun(r *Run) {
 	tx.lastRunID++
 	r.ID, r.unsaved, tx.newRuns = tx.lastRunID, true, true
 	if r.Key != "" {
-		if tx.newKeys == nil {
-			tx.newKeys = map[[2]string]*Run{}
-		}
-		tx.newKeys[[2]string{r.Workflow, string(r.Key)}] = r
+		tx.noteKey(Key{r.Workflow, string(r.Key)}, keyed{id: r.ID, added: r})
 	}
 	tx.PutRun(r)
 }
@@ -180,20 +177,6 @@ func (r *Reader) Run(ctx context.Context, id int64) (*Run, error) {
 
 // Run returns a run, or nil.
 func (tx *Tx) Run(id int64) *Run { return first(selectAll[*Run](tx, selectRun, id)) }
-
-// RunByKey returns the workflow's run with that key, or nil. It may lack this
-// transaction's changes to it, so it must not be put.
-func (tx *Tx) RunByKey(workflow, key string) *Run {
-	if r := tx.newKeys[[2]string{workflow, key}]; r != nil {
-		return r
-	}
-	// Most keys are new, and a query for one column costs less than one for all.
-	id := first(peekAll[int64](tx, "SELECT id FROM runs WHERE workflow = ? AND key = ?", workflow, key))
-	if id == 0 {
-		return nil
-	}
-	return first(peekAll[*Run](tx, selectRun, id))
-}
 
 // RunningRuns returns the runs that have begun and not ended.
 func (tx *Tx) RunningRuns() []*Run {

@@ -34,7 +34,7 @@ type Tx struct {
 
 	lastRunID int64
 	newRuns   bool
-	newKeys   map[[2]string]*Run
+	keys      map[Key]keyed
 	outgoing  Changes
 }
 
@@ -133,11 +133,14 @@ func selectAll[T any](tx *Tx, query string, args ...any) []T {
 
 // peekAll is selectAll for a query that need not see the buffered writes.
 func peekAll[T any](tx *Tx, query string, args ...any) []T {
+	return scanAll[T](tx, tx.store.bind(query, args))
+}
+
+func scanAll[T any](tx *Tx, s statement) []T {
 	if tx.err != nil {
 		return nil
 	}
 	var rows []T
-	s := tx.store.bind(query, args)
 	if tx.err = sqlx.SelectContext(tx.ctx, tx.store.writer.conn(), &rows, s.query, s.args...); tx.err != nil {
 		return nil
 	}

@@ -1,13 +1,11 @@
 package api
 
 import (
-	"crypto/x509"
-	"encoding/pem"
+	"crypto/tls"
 	"net"
 	"net/http"
 	"net/http/httptest"
 	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -81,24 +79,12 @@ func TestTLS(t *testing.T) {
 	donor.EnableHTTP2 = true
 	donor.StartTLS()
 	defer donor.Close()
-	write := func(kind string, der []byte) string {
-		path := filepath.Join(t.TempDir(), "file.pem")
-		if err := os.WriteFile(path, pem.EncodeToMemory(&pem.Block{Type: kind, Bytes: der}), 0o600); err != nil {
-			t.Fatal(err)
-		}
-		return path
-	}
-	certificate := write("CERTIFICATE", donor.Certificate().Raw)
-	key := write("PRIVATE KEY", must(x509.MarshalPKCS8PrivateKey(donor.TLS.Certificates[0].PrivateKey)))
 
 	r := newRig(t, testdb.SQLite(t), config.Config{}, quick("w"))
 	secure := New(r.server.options)
 	defer secure.Shutdown(t.Context()) //nolint:errcheck // Another test checks it.
-	if err := secure.Serve(must(net.Listen("tcp", "127.0.0.1:0")), certificate, "missing.pem"); err == nil || !strings.Contains(err.Error(), "missing.pem") {
-		t.Errorf("serving with no key: %v", err)
-	}
 	listener := must(net.Listen("tcp", "127.0.0.1:0"))
-	go secure.Serve(listener, certificate, key) //nolint:errcheck // The requests below show that it serves.
+	go secure.Serve(tls.NewListener(listener, donor.TLS)) //nolint:errcheck // The requests below show that it serves.
 	r.url, r.client.Transport = "https://"+listener.Addr().String(), donor.Client().Transport
 	if set := r.as("", "POST /login", "token="+adminToken).header.Get("Set-Cookie"); !strings.Contains(set, "Secure") {
 		t.Errorf("the cookie is %s", set)

@@ -64,7 +64,7 @@ func newRig(t testing.TB, db string, c config.Config, workflows ...*job.Workflow
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}
 	served := make(chan error, 1)
-	go func() { served <- r.server.Serve(listener, "", "") }()
+	go func() { served <- r.server.Serve(listener) }()
 	t.Cleanup(func() {
 		r.client.CloseIdleConnections()
 		if err := cmp.Or(r.server.Shutdown(context.Background()), <-served, r.scheduler.Shutdown(t.Context())); err != nil {

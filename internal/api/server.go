@@ -115,19 +115,13 @@ func New(options Options) *Server {
 	return s
 }
 
-// Serve answers on listener, with TLS if it is given the PEM files of a
-// certificate and its key. It returns nil once [Server.Shutdown] is called.
-func (s *Server) Serve(listener net.Listener, certFile, keyFile string) (err error) {
-	if certFile == "" && keyFile == "" {
-		err = s.http.Serve(listener)
-	} else {
-		defer listener.Close() // ServeTLS leaves it open if it cannot read the files.
-		err = s.http.ServeTLS(listener, certFile, keyFile)
+// Serve answers on listener, which may be a TLS one. It returns nil once
+// [Server.Shutdown] is called.
+func (s *Server) Serve(listener net.Listener) error {
+	if err := s.http.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+		return err
 	}
-	if errors.Is(err, http.ErrServerClosed) {
-		return nil
-	}
-	return err
+	return nil
 }
 
 // Shutdown stops listening, ends streams and waits, and lets other requests

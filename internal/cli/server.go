@@ -109,7 +109,7 @@ func (s *server) serve() {
 			GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return s.keyPair.Load(), nil },
 		})
 	}
-	go func() { s.failed <- s.api.Serve(listener, "", "") }()
+	go func() { s.failed <- s.api.Serve(listener) }()
 }
 
 // close drops its errors, which would change nothing for a process that is about to exit.

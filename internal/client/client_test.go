@@ -60,7 +60,7 @@ func serve(t *testing.T, db, address string) (bound string, stop func()) {
 		t.Fatal(err)
 	}
 	server := api.New(api.Options{Scheduler: s, Token: token, Logger: quiet})
-	go server.Serve(listener, "", "") //nolint:errcheck // The calls show that it serves.
+	go server.Serve(listener) //nolint:errcheck // The calls show that it serves.
 	stop = func() {
 		if err := cmp.Or(server.Shutdown(context.Background()), s.Shutdown(context.Background())); err != nil {
 			t.Error(err)
