@@ -10,6 +10,7 @@ import (
 	"math/rand/v2"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/workflowd/workflowd/test/chaos/check"
@@ -24,13 +25,17 @@ var (
 
 const chaosd = "./test/chaos/chaosd"
 
-// prepare returns the seed, and lets the short form's tests overlap.
-func prepare(t *testing.T) uint64 {
+// overlap runs the short form's tests side by side, since they mostly wait.
+func overlap(t *testing.T) {
+	if !*full {
+		t.Parallel()
+	}
+}
+
+func chooseSeed(t *testing.T) uint64 {
 	seed := uint64(1)
 	if *full {
 		seed = 1 + rand.Uint64N(1e9)
-	} else {
-		t.Parallel()
 	}
 	seed = cmp.Or(*seedFlag, seed)
 	t.Logf("-seed %d", seed)
@@ -45,17 +50,18 @@ var wanted = []string{
 }
 
 func TestPromisesHold(t *testing.T) {
-	seed := prepare(t)
-	binary := rig.Build(t, chaosd)
+	overlap(t)
+	seed, binary := chooseSeed(t), rig.Build(t, chaosd)
 	single := scenario{binary: binary, seed: seed, kills: 15, starts: 80}
 	cluster := scenario{binary: binary, seed: seed, kills: 10, starts: 80, cluster: true, pauseEvery: 8}
 	if *full {
 		single.kills, cluster.kills, cluster.starts = 200, 200, 1000
 	}
-	keys := map[string]string{}
-	for _, s := range []scenario{single, cluster} {
+	var keys sync.Map
+	for _, s := range []scenario{cluster, single} {
 		s.kills = cmp.Or(*killsFlag, s.kills)
 		t.Run(map[bool]string{false: "sqlite", true: "cluster"}[s.cluster], func(t *testing.T) {
+			overlap(t)
 			report := play(t, s)
 			t.Log(describe(report.Seen))
 			for promise, ways := range report.Broken {
@@ -70,11 +76,10 @@ func TestPromisesHold(t *testing.T) {
 				}
 			}
 			for key, owner := range report.Keys {
-				if other, taken := keys[key]; taken {
+				if other, taken := keys.LoadOrStore(key, owner); taken {
 					t.Errorf("broken: %s: %s has the key of %s in another database", check.StableKey, owner, other)
 				}
 			}
-			maps.Copy(keys, report.Keys)
 		})
 	}
 }

@@ -27,13 +27,15 @@ const (
 	endsPerDrain = 12
 )
 
-// storm deals faults at random moments until the scenario has had enough, or
-// would never get it.
-func (w *world) storm(dice *rand.Rand) {
+// storm deals faults at random moments until the scenario has had enough. It
+// returns false if the daemons stopped taking starts first.
+func (w *world) storm(dice *rand.Rand) bool {
 	starts, startedAt := w.starts.Load(), time.Now()
-	for (w.dealt[kill] < w.kills || starts < int64(w.scenario.starts)) && time.Since(startedAt) < stall {
+	for w.dealt[kill] < w.kills || starts < int64(w.scenario.starts) {
 		if now := w.starts.Load(); now > starts {
 			starts, startedAt = now, time.Now()
+		} else if time.Since(startedAt) > stall {
+			return false
 		}
 		w.wait(time.Duration(dice.IntN(600)) * time.Millisecond)
 		victim := pick(dice, slices.DeleteFunc(w.daemons(), func(d *rig.Daemon) bool { return d == w.sleeper && dice.IntN(10) > 0 })...)
@@ -51,6 +53,7 @@ func (w *world) storm(dice *rand.Rand) {
 		}
 	}
 	w.awaitAllNodes()
+	return true
 }
 
 // wait lets time pass, and resumes the paused node if its time comes meanwhile.

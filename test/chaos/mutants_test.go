@@ -21,11 +21,15 @@ type mutant struct {
 	edits   []edit
 }
 
-// edit replaces text that occurs once in a file of the module.
+// edit replaces text that occurs once in a file of the module. A mutant has at
+// most one for each file.
 type edit struct{ file, old, new string }
 
-// The short form tries the first.
+// The short form tries the first, and of the rest only that their edits apply.
 var mutants = []mutant{
+	{name: "the key changes with the attempt", breaks: check.StableKey, edits: []edit{
+		{"engine/attempt.go", "a.nonce, a.generation, info.Job", "a.nonce, a.generation+100*info.Attempt, info.Job"},
+	}},
 	{name: "a restart runs finished jobs again", breaks: check.RunsOnce, edits: []edit{
 		{"engine/recovery.go", "st.record(v, result)", `
 			if result.Status == job.Succeeded && v.job.NeedsWorker() && v.job.ForEach == "" {
@@ -34,6 +38,7 @@ var mutants = []mutant{
 			}
 			st.record(v, result)`},
 		{"store/results.go", `"INSERT INTO results ({columns}) {rows}"`, `"INSERT INTO results ({columns}) {rows} ON CONFLICT DO NOTHING"`},
+		{"store/tasks.go", `"INSERT INTO past_attempts ({columns}) {rows}"`, `"INSERT INTO past_attempts ({columns}) {rows} ON CONFLICT DO NOTHING"`},
 	}},
 	{name: "a join fires early", breaks: check.AfterInputs, edits: []edit{
 		{"engine/recovery.go", "int32(len(g.Up[i]))", "int32(min(1, len(g.Up[i])))"},
@@ -58,9 +63,6 @@ var mutants = []mutant{
 			}
 			b.requests = nil
 			if err := tx.Commit(); err != nil {`},
-	}},
-	{name: "the key changes with the attempt", breaks: check.StableKey, edits: []edit{
-		{"engine/attempt.go", "a.nonce, a.generation, info.Job", "a.nonce, a.generation+100*info.Attempt, info.Job"},
 	}},
 	{name: "an interruption uses up an attempt", breaks: check.Recovers, edits: []edit{
 		{"engine/outcome.go", "v.task.Interruptions++", "v.task.Interruptions++; v.task.Failures++"},
@@ -121,7 +123,8 @@ func (m mutant) overlay(t *testing.T) string {
 }
 
 func TestTheCheckerCatchesMutants(t *testing.T) {
-	seed := prepare(t)
+	overlap(t)
+	seed := chooseSeed(t)
 	for i, m := range mutants {
 		t.Run(m.name, func(t *testing.T) {
 			overlay := m.overlay(t)

@@ -108,10 +108,11 @@ func play(t *testing.T, s scenario) check.Report {
 			}
 		})
 	}
-	w.storm(rand.New(rand.NewPCG(s.seed, 1)))
-	calm.Store(true)
-	w.pauseSchedules(ctx)
-	w.settle(func() bool { return active.Load() == 0 })
+	if w.storm(rand.New(rand.NewPCG(s.seed, 1))) {
+		calm.Store(true)
+		w.pauseSchedules(ctx)
+		w.settle(func() bool { return active.Load() == 0 })
+	}
 	giveUp()
 	busy.Wait()
 	return w.judge(crowd)
