@@ -112,6 +112,10 @@ func (c *checker) checkWorkflow(w *Workflow) {
 	c.refuse(w.Deadline < 0, "", "deadline", "deadline cannot be negative")
 	c.checkPriority("", w.Priority)
 	c.checkValues("", "params", w.Params)
+	for i, s := range w.Schedules {
+		_, err := encode(s)
+		c.refuse(err != nil, "", "schedule", "schedule %d cannot be stored: its params must be JSON, and its times in the years 0 to 9999", i+1)
+	}
 	c.params = make(map[string]string, len(w.Params))
 	for name := range w.Params {
 		c.params[strings.ToUpper(name)] = name
@@ -132,6 +136,7 @@ func (c *checker) checkValues(job, key string, values Values) {
 		c.refuse(strings.Contains(name, "="), job, key, "%q in %s cannot have = in its name", name, key)
 		required := job == "" && values[name] == nil
 		c.refuse(!required && (!json.Valid(values[name]) || !utf8.Valid(values[name])), job, key, "the value of %q in %s is not JSON", name, key)
+		c.refuse(nestingOf(values[name]) > maxNesting, job, key, "the value of %q in %s is nested over the limit of %d deep", name, key, maxNesting)
 		other, collides := upper[strings.ToUpper(name)]
 		c.refuse(collides, job, key, "%q and %q in %s are the same in upper case, as commands get them", other, name, key)
 		upper[strings.ToUpper(name)] = name

@@ -3,9 +3,12 @@ package job_test
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"time"
 
 	"github.com/workflowd/workflowd/job"
+	"github.com/workflowd/workflowd/registry"
 )
 
 func ExampleNewWorkflow() {
@@ -53,4 +56,36 @@ func ExampleWorkflow_ResolveParams() {
 	params, err := w.ResolveParams(job.Values{"limit": []byte(`"25"`)})
 	fmt.Println(string(params), err)
 	// Output: {"limit":25,"region":"eu"} <nil>
+}
+
+// A function of this shape is a job type that a workflow file can name, once it is
+// registered. Package enginetest runs one with params, inputs and retries.
+func ExampleTyped() {
+	type Export struct {
+		Table string `json:"table"`
+	}
+	export := job.Typed(func(_ context.Context, e Export) (path string, err error) {
+		if e.Table == "" {
+			return "", job.Permanent(errors.New("name a table"))
+		}
+		return e.Table + ".csv", nil
+	})
+
+	r := registry.New()
+	if err := r.AddJob("etl.export", export); err != nil {
+		panic(err)
+	}
+	fmt.Println(r.JobTypes())
+	// Output: [etl.export noop]
+}
+
+func ExampleParamsOf() {
+	type Params struct {
+		Day    string        `json:"day" param:"required"`
+		Region string        `json:"region"`
+		Wait   time.Duration `json:"wait"`
+	}
+	params, err := json.Marshal(job.ParamsOf(Params{Region: "eu", Wait: 90 * time.Second}))
+	fmt.Println(string(params), err)
+	// Output: {"day":null,"region":"eu","wait":"1m30s"} <nil>
 }

@@ -31,8 +31,7 @@ func Compile(w *Workflow) (*Graph, error) {
 	if len(w.Jobs) > MaxJobs {
 		return nil, c.err()
 	}
-	g := &Graph{Workflow: *w, index: make(map[string]int, len(w.Jobs))}
-	g.Jobs = slices.Clone(w.Jobs)
+	g := &Graph{Workflow: w.clone(), index: make(map[string]int, len(w.Jobs))}
 	for i := range g.Jobs {
 		j := &g.Jobs[i]
 		c.checkJob(j)

@@ -119,3 +119,37 @@ func TestADefinitionKeepsAllButCodeAndSchedules(t *testing.T) {
 	_, err = (&attempt{info: job.Info{Job: "code"}}).call(g.Jobs[0].Func)
 	wantError(t, err, `the code of job "code" is not part of a stored workflow`)
 }
+
+func TestScheduleThatCannotBeStoredIsRefused(t *testing.T) {
+	for _, s := range []job.Schedule{
+		{Every: time.Hour, End: time.Date(10_000, 1, 1, 0, 0, 0, 0, time.UTC)},
+		{Every: time.Hour, Params: job.Values{"p": {}}},
+	} {
+		_, err := job.Compile(&job.Workflow{Name: "w", Jobs: []job.Job{{Name: "a", Uses: job.Noop}}, Schedules: []job.Schedule{{Cron: "@daily"}, s}})
+		wantError(t, err, "schedule 2 cannot be stored")
+	}
+}
+
+func TestGraphIsUntouchedByLaterChangesToItsWorkflow(t *testing.T) {
+	build := func() *job.Workflow {
+		return &job.Workflow{
+			Name: "w", Params: values(`{"p":1}`), Schedules: []job.Schedule{{Cron: "@daily", Params: values(`{"p":2}`)}},
+			Jobs: []job.Job{{Name: "a", Needs: []string{}, With: values(`{"p":3}`), Run: &job.Command{Args: []string{"true"}, Env: map[string]string{"A": "1"}}}},
+		}
+	}
+	w := build()
+	g, err := job.Compile(w)
+	if err != nil {
+		t.Fatal(err)
+	}
+	clear(w.Params)
+	clear(w.Schedules[0].Params)
+	clear(w.Schedules)
+	clear(w.Jobs[0].With)
+	clear(w.Jobs[0].Run.Args)
+	clear(w.Jobs[0].Run.Env)
+	w.Jobs[0].Run.Dir = "elsewhere"
+	if !reflect.DeepEqual(&g.Workflow, build()) {
+		t.Errorf("the graph has become %+v", g.Workflow)
+	}
+}

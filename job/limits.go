@@ -15,3 +15,7 @@ const (
 	// MaxDepth bounds how deep child runs nest.
 	MaxDepth = 32
 )
+
+// maxNesting bounds the arrays and objects around any part of a param. It is far
+// below the limit of encoding/json, so that whatever embeds a param still encodes.
+const maxNesting = 1000

@@ -28,6 +28,9 @@ func (w *Workflow) ResolveParams(given Values) (json.RawMessage, error) {
 	params := make(Values, len(w.Params))
 	for _, name := range slices.Sorted(maps.Keys(w.Params)) {
 		value, err := resolveParam(given[name], w.Params[name])
+		if err == nil && nestingOf(value) > maxNesting {
+			err = fmt.Errorf("is nested over the limit of %d deep", maxNesting)
+		}
 		if err != nil {
 			problems = append(problems, fmt.Errorf("param %q of workflow %q %w", name, w.Name, err))
 		}

@@ -33,6 +33,24 @@ func TestResolveParams(t *testing.T) {
 	}
 }
 
+// A param that encoding/json only just accepts could not be encoded within a run.
+func TestNestingIsBounded(t *testing.T) {
+	nested := func(depth int) string { return strings.Repeat("[", depth) + strings.Repeat("]", depth) }
+	w := &job.Workflow{Name: "w", Params: values(`{"p":[]}`), Jobs: []job.Job{{Name: "a", Uses: job.Noop}}}
+	for _, fine := range []string{nested(1000), `["\"` + nested(2000) + `"]`, "[" + strings.Repeat("{},", 2000) + "1]"} {
+		if _, err := w.ResolveParams(job.Values{"p": []byte(fine)}); err != nil {
+			t.Errorf("%.20s: %v", fine, err)
+		}
+	}
+	for _, deep := range []string{nested(1001), `"` + nested(10_000) + `"`, `["\\",` + nested(1000) + "]"} {
+		_, err := w.ResolveParams(job.Values{"p": []byte(deep)})
+		wantError(t, err, `param "p" of workflow "w" is nested over the limit of 1000 deep`)
+	}
+	w.Jobs[0].With = job.Values{"p": []byte(nested(1001))}
+	_, err := job.Compile(w)
+	wantError(t, err, `job "a": the value of "p" in with is nested over the limit of 1000 deep`)
+}
+
 func TestValuesOf(t *testing.T) {
 	got, err := job.ValuesOf(struct{ S, N any }{"a\"b", []int{1}})
 	if err != nil || job.Text(got["S"]) != `a"b` || job.Text(got["N"]) != "[1]" {

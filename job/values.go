@@ -42,6 +42,26 @@ func isString(value json.RawMessage) bool { return len(value) > 0 && value[0] ==
 
 func isNull(value json.RawMessage) bool { return len(value) == 0 || string(value) == "null" }
 
+// nestingOf returns how deep the arrays and objects of a JSON value go.
+func nestingOf(value json.RawMessage) (deepest int) {
+	depth, inString := 0, false
+	for i := 0; i < len(value); i++ {
+		switch c := value[i]; {
+		case c == '\\':
+			i++
+		case c == '"':
+			inString = !inString
+		case inString:
+		case c == '[' || c == '{':
+			depth++
+			deepest = max(deepest, depth)
+		case c == ']' || c == '}':
+			depth--
+		}
+	}
+	return deepest
+}
+
 // decode unmarshals v into target. A command line cannot say whether 7 is a
 // number or a string, and YAML often does not, so a struct's field decides.
 func (v Values) decode(target any) error {

@@ -35,6 +35,25 @@ func (w *Workflow) Add(j Job, opts ...Option) {
 	w.Jobs = append(w.Jobs, j)
 }
 
+// clone lets the caller go on changing w, as a loop that registers variants does.
+// Each job's Needs is left for [Compile] to replace.
+func (w *Workflow) clone() Workflow {
+	c := *w
+	c.Params, c.Jobs, c.Schedules = maps.Clone(w.Params), slices.Clone(w.Jobs), slices.Clone(w.Schedules)
+	for i := range c.Schedules {
+		c.Schedules[i].Params = maps.Clone(c.Schedules[i].Params)
+	}
+	for i := range c.Jobs {
+		j := &c.Jobs[i]
+		if j.With = maps.Clone(j.With); j.Run != nil {
+			run := *j.Run
+			run.Args, run.Env = slices.Clone(run.Args), maps.Clone(run.Env)
+			j.Run = &run
+		}
+	}
+	return c
+}
+
 // FromMap builds a workflow from a map of each job's name to the names of its
 // upstream jobs. The factory makes each job's body, and the options apply to
 // every job.
