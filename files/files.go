@@ -5,7 +5,6 @@ package files
 import (
 	"errors"
 	"os"
-	"slices"
 
 	"github.com/workflowd/workflowd/config"
 	"github.com/workflowd/workflowd/internal/configfile"
@@ -26,7 +25,7 @@ func Workflows(r *registry.Registry, paths ...string) error {
 	for _, g := range r.Workflows() {
 		env.Workflows = append(env.Workflows, g.Name)
 	}
-	var loaded []*workflowfile.File
+	loaded := map[string]*workflowfile.File{}
 	var workflows []*job.Workflow
 	for _, path := range paths {
 		found, err := load(path, env)
@@ -34,11 +33,10 @@ func Workflows(r *registry.Registry, paths ...string) error {
 			return err
 		}
 		for _, file := range found {
-			if !slices.ContainsFunc(loaded, func(earlier *workflowfile.File) bool { return same(earlier, file) }) {
-				workflows, env.Workflows = append(workflows, file.Workflow), append(env.Workflows, file.Workflow.Name)
+			if name := file.Workflow.Name; loaded[name] == nil || !same(loaded[name], file) {
+				loaded[name], workflows, env.Workflows = file, append(workflows, file.Workflow), append(env.Workflows, name)
 			}
 		}
-		loaded = append(loaded, found...)
 	}
 	return r.ReplaceWorkflows(nil, workflows...)
 }
@@ -56,9 +54,6 @@ func load(path string, env workflowfile.Env) ([]*workflowfile.File, error) {
 
 // same reports whether one file was reached twice, as a child that is also listed is.
 func same(a, b *workflowfile.File) bool {
-	if a.Workflow.Name != b.Workflow.Name {
-		return false
-	}
 	first, firstErr := os.Stat(a.Path)
 	second, secondErr := os.Stat(b.Path)
 	return firstErr == nil && secondErr == nil && os.SameFile(first, second)

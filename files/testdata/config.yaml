@@ -1,0 +1,2 @@
+pools: {source: {slots: 4}}
+retention: 90d

@@ -1,0 +1,3 @@
+jobs:
+  extract: {uses: noop, pool: source}
+  report: {needs: extract, run: ./report.sh}
