@@ -11,8 +11,8 @@ import (
 	"github.com/workflowd/workflowd/store"
 )
 
-// Unit is the weight of a job with no history and no estimate.
-const Unit = time.Second
+// unit is the weight of a job with no history and no estimate.
+const unit = time.Second
 
 const (
 	// remembered is how many durations the average reaches back.
@@ -65,7 +65,7 @@ func (h *History) Add(i int, isItem bool, took time.Duration) {
 }
 
 // Job predicts how long job i takes, all its items included. It reports false if
-// that is only [Unit].
+// that is only a guess.
 func (h *History) Job(i int) (time.Duration, bool) { return h.predict(i, h.jobs[i]) }
 
 // Item is [History.Job] for one item of a for_each job.
@@ -81,7 +81,7 @@ func (h *History) predict(i int, r record) (time.Duration, bool) {
 		return r.average + time.Duration(latestShare*float64(r.latest-r.average)), true
 	}
 	declared := h.graph.Jobs[i].Estimate
-	return cmp.Or(declared, Unit), declared > 0
+	return cmp.Or(declared, unit), declared > 0
 }
 
 // Remaining returns, for each job, the length of the longest path from its start

@@ -12,6 +12,7 @@ import (
 	"github.com/workflowd/workflowd/internal/inspect"
 	"github.com/workflowd/workflowd/internal/testdb"
 	"github.com/workflowd/workflowd/job"
+	"github.com/workflowd/workflowd/listener"
 )
 
 func TestEachWaitHasItsReason(t *testing.T) {
@@ -133,5 +134,35 @@ func TestABackfillWaitsForItsEarlierRuns(t *testing.T) {
 		get(r.scheduler.Backfill(r.ctx, "w", engine.BackfillOptions{From: from, To: from.AddDate(1, 0, 0)})).of(t)
 		r.await(1, "a=running")
 		contains(t, r.await(2, "a=series").ETA.Note, "its backfill, which runs 1 at a time")
+	})
+}
+
+// doorkeeper lets no run begin until it is closed.
+type doorkeeper struct {
+	listener.Base
+	door chan struct{}
+}
+
+func (d doorkeeper) RunToBeExecuted(ctx context.Context, _ job.Run) error {
+	select {
+	case <-d.door:
+	case <-ctx.Done():
+	}
+	return nil
+}
+
+func (doorkeeper) RunWasExecuted(context.Context, job.Run) {}
+
+func TestFirstJobsWaitForTheRunListeners(t *testing.T) {
+	testdb.Each(t, func(t *testing.T, db string) {
+		r := newRig(t, db, config.Config{}, flow("w",
+			job.Job{Name: "a", Func: block}, job.Job{Name: "ask", Signal: "go"}, job.Job{Name: "b", Func: block, Needs: after("a")}))
+		keeper := doorkeeper{door: make(chan struct{})}
+		must(t, r.scheduler.AddJobListener("keeper", keeper))
+		id := r.start("w")
+		report := r.await(id, "a=run_listeners ask=run_listeners b=upstream")
+		equal(t, "the reason", report.Jobs[0].Reason.Text, "waits for the run's listeners to let it begin")
+		close(keeper.door)
+		r.await(id, "a=running ask=signal b=upstream")
 	})
 }
