@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/workflowd/workflowd/engine"
+	"github.com/workflowd/workflowd/internal/refusal"
 	"github.com/workflowd/workflowd/job"
 	"github.com/workflowd/workflowd/store"
 )
@@ -35,31 +36,18 @@ var reservedNames = []string{adminName, "schedule", "program"}
 // newSecret has a prefix by which scanners can find a token that has leaked.
 func newSecret() string { return "wfd_" + rand.Text() }
 
-// refusal is one of the engine's kinds of error, with a message of its own.
-type refusal struct {
-	kind    error
-	message string
-}
-
-func (r *refusal) Error() string { return r.message }
-func (r *refusal) Unwrap() error { return r.kind }
-
-func refuse(kind error, format string, args ...any) error {
-	return &refusal{kind, fmt.Sprintf(format, args...)}
-}
-
 func (g *Grant) check() error {
 	if err := job.CheckName(g.Name); err != nil {
-		return refuse(engine.ErrInvalid, "the token's name: %v", err)
+		return refusal.Errorf(engine.ErrInvalid, "the token's name: %v", err)
 	}
 	if err := job.CheckName(g.Tenant); err != nil && g.Tenant != "" {
-		return refuse(engine.ErrInvalid, "the token's tenant: %v", err)
+		return refusal.Errorf(engine.ErrInvalid, "the token's tenant: %v", err)
 	}
 	if slices.Contains(reservedNames, strings.ToLower(strings.TrimSpace(g.Name))) {
-		return refuse(engine.ErrInvalid, "the name %q has a meaning of its own in the audit trail; choose another", g.Name)
+		return refusal.Errorf(engine.ErrInvalid, "the name %q has a meaning of its own in the audit trail; choose another", g.Name)
 	}
 	if g.Role != ReadOnly && g.Role != Operator {
-		return refuse(engine.ErrInvalid, "a token's role is %s or %s, not %q", ReadOnly, Operator, g.Role)
+		return refusal.Errorf(engine.ErrInvalid, "a token's role is %s or %s, not %q", ReadOnly, Operator, g.Role)
 	}
 	return nil
 }
@@ -77,7 +65,7 @@ func (k *Keeper) Create(ctx context.Context, grant Grant) (Token, error) {
 	row := store.Token{Name: grant.Name, Hash: hashOf(secret), Role: string(grant.Role), Tenant: store.Text(grant.Tenant)}
 	err := k.scheduler.Update(ctx, func(tx *store.Tx, now store.Time) error {
 		if old := tx.Token(grant.Name); old != nil && old.RevokedAt == 0 {
-			return refuse(engine.ErrConflict, "there is already a token named %q; revoke it or choose another name", grant.Name)
+			return refusal.Errorf(engine.ErrConflict, "there is already a token named %q; revoke it or choose another name", grant.Name)
 		}
 		row.CreatedAt = now
 		put(tx, row, now, "create_token")
@@ -94,7 +82,7 @@ func (k *Keeper) Create(ctx context.Context, grant Grant) (Token, error) {
 
 // Revoke ends a token, with its sessions and open streams. Doing so again changes nothing.
 func (k *Keeper) Revoke(ctx context.Context, name string) (Token, error) {
-	missing := refuse(engine.ErrNotFound, "there is no token named %q", name)
+	missing := refusal.Errorf(engine.ErrNotFound, "there is no token named %q", name)
 	if job.CheckName(name) != nil {
 		return Token{}, missing
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/workflowd/workflowd/internal/refusal"
 	"github.com/workflowd/workflowd/job"
 	"github.com/workflowd/workflowd/store"
 )
@@ -18,7 +19,7 @@ func (in *Inspector) Grid(ctx context.Context, workflow string, options GridOpti
 	if options.After != "" {
 		i, exists := g.Index(options.After)
 		if !exists {
-			return Grid{}, refuse(ErrInvalid, "workflow %q has no job %q to go on from", workflow, options.After)
+			return Grid{}, refusal.Errorf(ErrInvalid, "workflow %q has no job %q to go on from", workflow, options.After)
 		}
 		order = order[slices.Index(order, i)+1:]
 	}

@@ -9,7 +9,6 @@ package inspect
 
 import (
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -25,19 +24,6 @@ var (
 	// ErrInvalid is matched by the error for a filter or cursor that makes no sense.
 	ErrInvalid = errors.New("invalid")
 )
-
-// refusal is an error whose message does not repeat its kind.
-type refusal struct {
-	kind    error
-	message string
-}
-
-func (r refusal) Error() string { return r.message }
-func (r refusal) Unwrap() error { return r.kind }
-
-func refuse(kind error, format string, args ...any) error {
-	return refusal{kind, fmt.Sprintf(format, args...)}
-}
 
 // Inspector reads one database, and is safe for concurrent use. Keep it: it
 // caches graphs and their histories.

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/workflowd/workflowd/internal/refusal"
 	"github.com/workflowd/workflowd/job"
 	"github.com/workflowd/workflowd/store"
 )
@@ -28,7 +29,7 @@ func (in *Inspector) findJob(ctx context.Context, runID int64, name string) (run
 }
 
 func noSuchJob(runID int64, name string) error {
-	return refuse(ErrNotFound, "run %d has no job %q", runID, name)
+	return refusal.Errorf(ErrNotFound, "run %d has no job %q", runID, name)
 }
 
 // Job returns one job or item of a run.

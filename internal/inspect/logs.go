@@ -11,6 +11,7 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/workflowd/workflowd/internal/refusal"
 	"github.com/workflowd/workflowd/store"
 )
 
@@ -33,7 +34,7 @@ func decodeCursor(cursor string) (store.LogPlace, error) {
 	attempt, attemptErr := strconv.ParseUint(attemptText, 10, 31)
 	offset, offsetErr := strconv.ParseUint(offsetText, 10, 63)
 	if cmp.Or(err, attemptErr, offsetErr) != nil || !possible(name) {
-		return store.LogPlace{}, refuse(ErrInvalid, "the cursor is not one that a page of logs gave")
+		return store.LogPlace{}, refusal.Errorf(ErrInvalid, "the cursor is not one that a page of logs gave")
 	}
 	return store.LogPlace{Job: name, Attempt: int(attempt), Offset: int64(offset)}, nil
 }
@@ -46,7 +47,7 @@ func (in *Inspector) openLogs(ctx context.Context, q LogQuery) (store.LogScope, 
 	case err != nil:
 		return scope, from, err
 	case q.Attempt < 0 || q.Attempt >= 1<<31:
-		return scope, from, refuse(ErrInvalid, "there can be no attempt %d: they count from 1", q.Attempt)
+		return scope, from, refusal.Errorf(ErrInvalid, "there can be no attempt %d: they count from 1", q.Attempt)
 	case q.Job == "":
 		return scope, from, nil
 	}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/workflowd/workflowd/internal/refusal"
 	"github.com/workflowd/workflowd/job"
 	"github.com/workflowd/workflowd/store"
 )
@@ -49,14 +50,14 @@ type line struct {
 // holds no outputs.
 func (in *Inspector) Report(ctx context.Context, id int64, options ReportOptions) (Report, error) {
 	if options.Status != "" && (&Counts{}).of(options.Status) == nil {
-		return Report{}, refuse(ErrInvalid, "no job can have the status %q", options.Status)
+		return Report{}, refusal.Errorf(ErrInvalid, "no job can have the status %q", options.Status)
 	}
 	v, err := in.viewOf(ctx, id)
 	if err != nil {
 		return Report{}, err
 	}
 	if i, exists := v.graph.Index(options.ItemsOf); options.ItemsOf != "" && (!exists || v.graph.Jobs[i].ForEach == "") {
-		return Report{}, refuse(ErrNotFound, "run %d has no for_each job %q", id, options.ItemsOf)
+		return Report{}, refusal.Errorf(ErrNotFound, "run %d has no for_each job %q", id, options.ItemsOf)
 	}
 	report := v.totals()
 	path := v.criticalPath()

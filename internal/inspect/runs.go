@@ -7,6 +7,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/workflowd/workflowd/internal/refusal"
 	"github.com/workflowd/workflowd/job"
 	"github.com/workflowd/workflowd/store"
 )
@@ -16,7 +17,7 @@ var runStatuses = []job.Status{job.Queued, job.Running, job.Succeeded, job.Faile
 // Runs lists runs, newest first.
 func (in *Inspector) Runs(ctx context.Context, f RunFilter) (RunList, error) {
 	if f.Status != "" && !slices.Contains(runStatuses, f.Status) {
-		return RunList{}, refuse(ErrInvalid, "a run's status is one of %v, not %q", runStatuses, f.Status)
+		return RunList{}, refusal.Errorf(ErrInvalid, "a run's status is one of %v, not %q", runStatuses, f.Status)
 	}
 	list, limit := RunList{Runs: []RunSummary{}}, pageSize(f.Limit, 50)
 	if !possible(f.Workflow, f.Tenant) {
@@ -44,7 +45,7 @@ func (in *Inspector) Run(ctx context.Context, id int64) (RunSummary, error) {
 
 func runError(id int64, err error) error {
 	if errors.Is(err, store.ErrNotFound) {
-		return refuse(ErrNotFound, "there is no run %d", id)
+		return refusal.Errorf(ErrNotFound, "there is no run %d", id)
 	}
 	return err
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/workflowd/workflowd/internal/refusal"
 	"github.com/workflowd/workflowd/job"
 	"github.com/workflowd/workflowd/store"
 )
@@ -25,7 +26,7 @@ func (in *Inspector) current(ctx context.Context, workflow string) (hash string,
 			return runs[0].Definition, false, nil
 		}
 	}
-	return "", false, refuse(ErrNotFound, "there is no workflow %q", workflow)
+	return "", false, refusal.Errorf(ErrNotFound, "there is no workflow %q", workflow)
 }
 
 // Graph returns a workflow's graph as it is registered or else as it last ran,
