@@ -13,10 +13,10 @@ import (
 // of milliseconds. It covers 200,000 short names.
 const maxWork = 20_000_000
 
-// Nearest returns the first of the candidates that are fewest edits from word,
+// nearestTo returns the first of the candidates that are fewest edits from word,
 // whatever their letter case, or "" if none is near. Among very many long
 // candidates it gives up early, with the best so far.
-func Nearest(word string, candidates []string) string {
+func nearestTo(word string, candidates []string) string {
 	word = strings.ToLower(word)
 	length := utf8.RuneCountInString(word)
 	// An edit for every three characters, up to three, and never the whole word.
@@ -40,7 +40,7 @@ func Nearest(word string, candidates []string) string {
 // Hint returns ` (did you mean "x"?)` to end a message with, or "" if no
 // candidate is near.
 func Hint(word string, candidates []string) string {
-	if nearest := Nearest(word, candidates); nearest != "" {
+	if nearest := nearestTo(word, candidates); nearest != "" {
 		return fmt.Sprintf(" (did you mean %q?)", nearest)
 	}
 	return ""

@@ -12,8 +12,8 @@ func TestNearest(t *testing.T) {
 		"extrct": "extract", "naem": "name", "LOAD": "Load", "提取数剧": "提取数据", "A": "a",
 		"b": "", "": "", "publish": "", "needs": "",
 	} {
-		if got := Nearest(word, candidates); got != want {
-			t.Errorf("Nearest(%q) = %q, want %q", word, got, want)
+		if got := nearestTo(word, candidates); got != want {
+			t.Errorf("nearestTo(%q) = %q, want %q", word, got, want)
 		}
 	}
 }
@@ -21,10 +21,10 @@ func TestNearest(t *testing.T) {
 func TestNearestBoundsItsWork(t *testing.T) {
 	word, near := strings.Repeat("a", 200), strings.Repeat("a", 199)
 	far := slices.Repeat([]string{strings.Repeat("b", 200)}, 100_000)
-	if got := Nearest(word, append(far, near)); got != "" {
+	if got := nearestTo(word, append(far, near)); got != "" {
 		t.Error("the search went on through 100,000 long names")
 	}
-	if got := Nearest(word, append([]string{near}, far...)); got != near {
+	if got := nearestTo(word, append([]string{near}, far...)); got != near {
 		t.Errorf("the best so far was lost: got %q", got)
 	}
 }

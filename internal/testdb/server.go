@@ -163,14 +163,6 @@ func (s *Server) stop() error {
 	return nil
 }
 
-// Restart is [Server.Stop] and then [Server.Start]. URLs stay valid.
-func (s *Server) Restart() error {
-	if err := s.Stop(); err != nil {
-		return err
-	}
-	return s.Start()
-}
-
 // Close stops the server and removes its files. It may be called again.
 func (s *Server) Close() error {
 	s.mu.Lock()

@@ -60,7 +60,10 @@ func TestRestartCutsConnectionsAndKeepsCommits(t *testing.T) {
 	}
 	before := connect(t, url)
 	query(t, before, "CREATE TABLE t AS SELECT 7 AS n; SELECT 1")
-	if err := server.Restart(); err != nil {
+	if err := server.Stop(); err != nil {
+		t.Fatal(err)
+	}
+	if err := server.Start(); err != nil {
 		t.Fatal(err)
 	}
 	if before.Ping(t.Context()) == nil {
