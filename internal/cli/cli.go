@@ -58,5 +58,6 @@ operation failed; 2 for bad usage or bad input, with nothing started.`,
 	root.AddCommand(versionCommand())
 	root.InitDefaultCompletionCmd()
 	markFailures(root)
+	refuseUnknownTopics(root)
 	return root
 }

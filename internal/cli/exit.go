@@ -92,6 +92,18 @@ func refuseGroup(cmd *cobra.Command, args []string) error {
 	return fmt.Errorf("there is no command %q%s", args[0], suggest.Hint(args[0], names))
 }
 
+// refuseUnknownTopics makes bad usage of "help nonsense", which cobra answers with the general help.
+func refuseUnknownTopics(root *cobra.Command) {
+	root.InitDefaultHelpCmd()
+	help, _, _ := root.Find([]string{"help"})
+	help.Args = func(_ *cobra.Command, topic []string) error {
+		if found, rest, _ := root.Find(topic); len(rest) > 0 && found.HasSubCommands() {
+			return refuseGroup(found, rest)
+		}
+		return nil
+	}
+}
+
 // arguments checks a command's arguments against its usage line, where NAME is
 // required, [NAME] is optional, and NAME... may be repeated.
 func arguments(cmd *cobra.Command, args []string) error {

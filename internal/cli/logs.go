@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/workflowd/workflowd/internal/inspect"
+	"github.com/workflowd/workflowd/internal/progress"
 )
 
 type logsFlags struct {
@@ -47,7 +48,7 @@ func (f *logsFlags) run(ctx context.Context, r reports, args []string) (err erro
 	if f.output.json {
 		return each(ctx, query, func(piece inspect.LogPiece) error { return writeJSON(os.Stdout, piece, "") })
 	}
-	lines := logLines{w: os.Stdout, bare: query.Job, escape: isTerminal(os.Stdout), oneAttempt: f.attempt != 0}
-	err = each(ctx, query, lines.add)
-	return errors.Join(err, lines.flush())
+	lines := progress.Lines{W: os.Stdout, Bare: query.Job, Escape: isTerminal(os.Stdout), OneAttempt: f.attempt != 0}
+	err = each(ctx, query, lines.Add)
+	return errors.Join(err, lines.Flush())
 }

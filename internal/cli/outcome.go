@@ -35,12 +35,13 @@ func describeOutcome(run job.Run) string {
 	return subject + " is unfinished."
 }
 
-// firstLine is enough of a cause for a line that it shares with other things.
+// firstLine is enough of a cause for a line that it shares with other things. A long
+// line keeps its end, where a chain of causes has the first of them.
 func firstLine(cause string) string {
 	const limit = 200
 	line, rest, _ := strings.Cut(strings.TrimSpace(cause), "\n")
 	if runes := []rune(line); len(runes) > limit {
-		return string(runes[:limit]) + "..."
+		return string(runes[:limit/2]) + " ... " + string(runes[len(runes)-limit/2:])
 	} else if rest != "" {
 		return strings.TrimSpace(line) + " ..."
 	}

@@ -7,7 +7,6 @@ import (
 	"io"
 	"os"
 	"strings"
-	"text/tabwriter"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -60,26 +59,6 @@ func say(w io.Writer, format string, args ...any) {
 
 // remark prints one line that is not a result.
 func remark(format string, args ...any) { say(os.Stderr, format, args...) }
-
-// table aligns rows of users' text.
-type table [][]string
-
-func (t *table) add(cells ...string) { *t = append(*t, cells) }
-
-func (t table) write(w io.Writer) {
-	var aligned strings.Builder
-	columns := tabwriter.NewWriter(&aligned, 0, 0, 2, ' ', 0)
-	for _, row := range t {
-		for i, cell := range row {
-			row[i] = text.Line(cell)
-		}
-		fmt.Fprintln(columns, strings.Join(row, "\t"))
-	}
-	_ = columns.Flush() // A strings.Builder takes everything.
-	for line := range strings.Lines(aligned.String()) {
-		fmt.Fprintln(w, strings.TrimRight(line, " \n"))
-	}
-}
 
 const clockLayout = "2006-01-02 15:04:05 MST"
 

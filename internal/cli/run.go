@@ -114,7 +114,7 @@ func (f *runFlags) register(r *registry.Registry, c *config.Config, argument str
 	if file, err := isFile(r, argument); err != nil {
 		return "", err
 	} else if file {
-		files, err := workflowfile.LoadWithChildren(argument, workflowfile.Env{JobTypes: r.JobTypes(), Workflows: workflowNames(r), Config: c})
+		files, err := workflowfile.LoadWithChildren(argument, workflowfile.Env{JobTypes: r.JobTypes(), Workflows: workflowNames(r), Config: c, NoSchedules: true})
 		if err != nil {
 			return "", err
 		}
@@ -129,14 +129,24 @@ func (f *runFlags) register(r *registry.Registry, c *config.Config, argument str
 	if err != nil {
 		return "", err
 	}
-	// A plugin's other workflows may need pools that this run has no use for.
-	var unfit []string
+	return name, keepRunnable(r, c, family)
+}
+
+// keepRunnable drops what would have the scheduler ask for more config than this run
+// needs: schedules, which do not fire here, and other workflows that lack their pools.
+func keepRunnable(r *registry.Registry, c *config.Config, family []string) error {
+	var remove []string
+	var unscheduled []*job.Workflow
 	for _, g := range r.Workflows() {
-		if !slices.Contains(family, g.Name) && engine.Check(&g.Workflow, c) != nil {
-			unfit = append(unfit, g.Name)
+		w := g.Workflow
+		w.Schedules = nil
+		if !slices.Contains(family, w.Name) && engine.Check(&w, c) != nil {
+			remove = append(remove, w.Name)
+		} else if len(g.Schedules) > 0 {
+			remove, unscheduled = append(remove, w.Name), append(unscheduled, &w)
 		}
 	}
-	return name, r.ReplaceWorkflows(unfit)
+	return r.ReplaceWorkflows(remove, unscheduled...)
 }
 
 // family names a workflow and all that it may run as children, and refuses any

@@ -2,19 +2,16 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"log/slog"
 	"os"
-	"sync"
 	"syscall"
 	"time"
 
 	"golang.org/x/term"
 
 	"github.com/workflowd/workflowd/engine"
-	"github.com/workflowd/workflowd/internal/inspect"
 	"github.com/workflowd/workflowd/internal/progress"
 	"github.com/workflowd/workflowd/job"
 )
@@ -58,7 +55,7 @@ func (f *runFlags) execute(ctx context.Context, options engine.Options, asked re
 
 func (f *runFlags) style() progress.Style {
 	live := isTerminal(os.Stderr) && os.Getenv("TERM") != "dumb"
-	return progress.Style{Live: live, Colour: live && os.Getenv("NO_COLOR") == "", Quiet: f.quiet, Rows: func() int {
+	return progress.Style{Live: live, Colour: live && os.Getenv("NO_COLOR") == "", Quiet: f.quiet, Logs: f.logs, Rows: func() int {
 		_, rows, _ := term.GetSize(int(os.Stderr.Fd())) // With no size there is only the bar.
 		return rows
 	}}
@@ -67,23 +64,15 @@ func (f *runFlags) style() progress.Style {
 // watch shows a run until it ends, or until a signal has stopped the scheduler.
 // It returns the run as it was last known.
 func (f *runFlags) watch(ctx context.Context, s *running, run job.Run, display *progress.Display, signals <-chan os.Signal) job.Run {
-	id, reports := run.ID, inspect.New(s.Reader())
-	defer display.Follow(id, reports)()
-	logs, stopLogs := context.WithCancel(ctx)
-	defer stopLogs()
+	id := run.ID
+	defer display.Follow(id, s.Reader())()
 	ended := make(chan struct{})
 	var final job.Run
 	go func() {
 		defer close(ended)
-		var following sync.WaitGroup
-		defer following.Wait()
-		if f.logs {
-			following.Go(func() { showLogs(logs, reports, id, display) })
-		}
 		final, _ = s.Wait(ctx, id) // It fails when the scheduler is stopped first.
 	}()
 	obeySignals(ctx, s, id, display, signals, ended, func() {
-		stopLogs()
 		soon, cancel := context.WithTimeout(ctx, time.Second)
 		defer cancel()
 		if latest, err := s.GetRun(soon, id); err == nil {
@@ -123,14 +112,6 @@ func obeySignals(ctx context.Context, s *running, id int64, display io.Writer, s
 			}
 			return
 		}
-	}
-}
-
-func showLogs(ctx context.Context, reports *inspect.Inspector, id int64, display io.Writer) {
-	lines := logLines{w: display, escape: true}
-	err := reports.Follow(ctx, inspect.LogQuery{RunID: id}, lines.add)
-	if err = errors.Join(err, lines.flush()); err != nil && ctx.Err() == nil {
-		say(display, "The logs stop here: %v", err)
 	}
 }
 

@@ -30,11 +30,12 @@ type withDatabases struct{ *testing.M }
 
 func (m withDatabases) Run() int { return testdb.Main(m.M) }
 
-// The scripts run this binary under two names: as the product, and as a daemon of a user's own.
+// The scripts run this binary as the product, and as daemons of a user's own.
 func TestMain(m *testing.M) {
 	testscript.Main(withDatabases{m}, map[string]func(){
 		"workflowd": func() { daemon.Main() },
 		"linked":    func() { daemon.Main(register) },
+		"scheduled": func() { daemon.Main(register, registerScheduled) },
 	})
 }
 
@@ -45,6 +46,13 @@ func register(r *registry.Registry) error {
 		r.AddWorkflow(&job.Workflow{Name: "greeting", Jobs: []job.Job{{Name: "greet", Func: greet}}}),
 		r.AddWorkflow(&job.Workflow{Name: "pooled", Jobs: []job.Job{{Name: "greet", Func: greet, Pool: "scarce"}}}),
 	)
+}
+
+func registerScheduled(r *registry.Registry) error {
+	return r.AddWorkflow(&job.Workflow{
+		Name: "holidays", Jobs: []job.Job{{Name: "a", Uses: "noop"}},
+		Schedules: []job.Schedule{{Cron: "0 2 * * *", Calendar: "holidays"}},
+	})
 }
 
 type testKey struct{}

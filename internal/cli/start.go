@@ -29,10 +29,10 @@ func startCommand() *cobra.Command {
 		Long: `Start a run of a workflow that the daemon has loaded, and print its id once the
 start is durable. With a --key that the workflow has seen, print that run's id.`,
 		Example: `  workflowd start nightly --param region=eu --key 2027-01-18 --wait
-  workflowd start report --at "2027-01-18 09:00"`,
+  workflowd start report --at "2027-01-18 09:00 -05:00"`,
 	}
 	f.start.addFlags(cmd)
-	cmd.Flags().Var(&f.at, "at", "hold the run until `TIME`, which without an offset is on this machine's clock")
+	cmd.Flags().Var(&f.at, "at", "hold the run until `TIME`, which is UTC if it has no offset")
 	cmd.Flags().BoolVar(&f.wait, "wait", false, waitUsage)
 	return f.call(cmd, f.run)
 }
@@ -77,14 +77,12 @@ func (f *startFlags) run(ctx context.Context, c *client.Client, args []string) e
 
 func (f *startFlags) request() (api.StartRequest, error) {
 	options, err := f.start.options()
-	request := api.StartRequest{Params: options.Params, Key: options.Key}
+	request := api.StartRequest{Params: options.Params, Key: options.Key, At: string(f.at)}
 	if err != nil || f.at == "" {
 		return request, err
 	}
-	at, err := parse.Time(string(f.at), time.Local)
-	if err != nil {
+	if _, err := parse.Time(request.At, time.UTC); err != nil {
 		return request, badInputf("--at: %w", err)
 	}
-	request.At = at.Format(time.RFC3339Nano)
 	return request, nil
 }

@@ -23,6 +23,8 @@ type Style struct {
 	Colour bool
 	// Quiet shows only failures.
 	Quiet bool
+	// Logs shows what the jobs print, even if Quiet.
+	Logs bool
 	// Rows gives the height of the terminal, if Live.
 	Rows func() int
 }
@@ -49,7 +51,7 @@ const routineLines = 200
 
 // NewDisplay returns a display that writes to w.
 func NewDisplay(w io.Writer, style Style) *Display {
-	return &Display{w: w, style: style, queue: newQueue(func(e *engine.Event) bool { return !style.Quiet || isFailure(e) })}
+	return &Display{w: w, style: style, queue: newQueue(func(e *engine.Event) bool { return !style.Quiet || style.Logs || isFailure(e) })}
 }
 
 func isFailure(e *engine.Event) bool { return e.Kind == engine.JobEnded && e.Status == job.Failed }
@@ -65,17 +67,23 @@ func (d *Display) Write(lines []byte) (int, error) {
 
 // Follow shows the events of a run until stop is called, which shows the last of
 // them and takes the panel away.
-func (d *Display) Follow(run int64, reports *inspect.Inspector) (stop func()) {
+func (d *Display) Follow(run int64, db *store.Reader) (stop func()) {
 	ctx, cancel := context.WithCancel(context.Background())
 	var background sync.WaitGroup
 	d.update(func() {
 		if d.root = run; d.style.Live && !d.style.Quiet {
 			d.panel = newPanel()
 			background.Go(func() { d.animate(ctx) })
-			background.Go(func() { d.survey(ctx, reports) })
+			background.Go(func() { d.survey(ctx, inspect.New(db)) })
 		}
 	})
-	stopDraining := d.queue.drain(d.show)
+	show := d.show
+	if d.style.Logs {
+		logs := newTail(d, db)
+		show = logs.show
+		background.Go(func() { logs.poll(ctx) })
+	}
+	stopDraining := d.queue.drain(show)
 	return func() {
 		cancel()
 		background.Wait()
@@ -121,6 +129,8 @@ func (d *Display) show(events []engine.Event, dropped int) {
 
 func (d *Display) deservesLine(e *engine.Event) bool {
 	switch {
+	case d.style.Quiet:
+		return isFailure(e)
 	case e.Kind == engine.DeadlineAtRisk || e.Kind == engine.DeadlineMissed || isFailure(e):
 		return true
 	case e.Job == "":

@@ -30,8 +30,12 @@ func (r *reader) checkJobTypes() {
 	for i := range r.Workflow.Jobs {
 		if j := &r.Workflow.Jobs[i]; j.Uses != "" && !types[j.Uses] {
 			r.report.AddLazily(func() (int, string) {
+				hint := types.hint(j.Uses)
+				if onlyBuiltIn := len(types) == 1; hint == "" && onlyBuiltIn {
+					hint = " (to load one, add --plugin FILE.so)"
+				}
 				return r.lineOf(job.Problem{Job: j.Name, Key: "uses"}),
-					fmt.Sprintf("job %q uses %.200q, which no loaded plugin registers%s", j.Name, j.Uses, types.hint(j.Uses))
+					fmt.Sprintf("job %q uses %.200q, which no loaded plugin registers%s", j.Name, j.Uses, hint)
 			})
 		}
 	}
@@ -73,6 +77,8 @@ func (r *reader) hint(p job.Problem) string {
 	switch {
 	case p.Unknown == "":
 		return ""
+	case p.Key == "pool" && len(r.env.Config.Pools) == 0:
+		return " (add --config with a file that defines it)"
 	case p.Key == "pool":
 		return suggest.Hint(p.Unknown, slices.Sorted(maps.Keys(r.env.Config.Pools)))
 	case p.Key == "needs" && strings.Contains(p.Unknown, ","):

@@ -36,6 +36,9 @@ type Env struct {
 	// Config has the pools, the memory budget and the calendars. If nil, they
 	// are not checked.
 	Config *config.Config
+	// NoSchedules is true if no schedule will fire, so that the calendars and
+	// workflows that schedules name need not exist.
+	NoSchedules bool
 }
 
 // Load reads and checks the workflow at path.

@@ -102,7 +102,7 @@ func (r *reader) readSchedules() {
 		if !misread && !r.paramsMisread && !r.report.Full() {
 			r.checkScheduleParams(s.Params, required, v)
 		}
-		if s.After != "" {
+		if s.After != "" && !r.env.NoSchedules {
 			field, _ := v.Field("after")
 			r.references = append(r.references, reference{workflow: s.After, line: field.Line()})
 		}
@@ -112,7 +112,7 @@ func (r *reader) readSchedules() {
 
 func (r *reader) checkTimetable(s job.Schedule, v value, misread bool) {
 	calendars := map[string]config.Calendar{s.Calendar: {}}
-	if r.env.Config != nil {
+	if r.env.Config != nil && !r.env.NoSchedules {
 		calendars = r.env.Config.Calendars
 	}
 	t, err := timetable.New(s, calendars)

@@ -1,4 +1,4 @@
-package cli
+package progress
 
 import (
 	"strings"
@@ -7,7 +7,7 @@ import (
 	"github.com/workflowd/workflowd/internal/inspect"
 )
 
-func TestLogLines(t *testing.T) {
+func TestLines(t *testing.T) {
 	piece := func(job string, attempt int, text string) inspect.LogPiece {
 		return inspect.LogPiece{Job: job, Attempt: attempt, Text: text}
 	}
@@ -37,13 +37,13 @@ func TestLogLines(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			var got strings.Builder
-			lines := logLines{w: &got, bare: c.bare}
+			lines := Lines{W: &got, Bare: c.bare}
 			for _, p := range c.pieces {
-				if err := lines.add(p); err != nil {
+				if err := lines.Add(p); err != nil {
 					t.Fatal(err)
 				}
 			}
-			if err := lines.flush(); err != nil || got.String() != c.want {
+			if err := lines.Flush(); err != nil || got.String() != c.want {
 				t.Errorf("got %.200q (%v), want %.200q", got.String(), err, c.want)
 			}
 		})

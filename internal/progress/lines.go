@@ -1,4 +1,4 @@
-package cli
+package progress
 
 import (
 	"bytes"
@@ -18,14 +18,16 @@ import (
 // longestLine is where a line that has not ended is broken, so that it is seen and costs bounded memory.
 const longestLine = 64 << 10
 
-// logLines writes pieces of logs as lines, each after the name of its job.
-type logLines struct {
-	w io.Writer
-	// bare names a job whose log is written as it is, with no names before its lines.
-	bare   string
-	escape bool
-	// oneAttempt is true if there are no attempts to tell apart.
-	oneAttempt bool
+// Lines writes pieces of logs as lines, each after the name of its job.
+type Lines struct {
+	W io.Writer
+	// Bare names a job whose log is written as it is, with no names before its lines.
+	Bare string
+	// Escape spells out what a terminal would obey.
+	Escape bool
+	// OneAttempt is true if there are no attempts to tell apart.
+	OneAttempt bool
+
 	// unended has the start of a line whose end is yet to come. Jobs that run
 	// together would otherwise break into each other's lines.
 	unended map[attemptName]string
@@ -39,12 +41,13 @@ type attemptName struct {
 	attempt int
 }
 
-func (l *logLines) add(piece inspect.LogPiece) error {
+// Add writes the lines that a piece completes.
+func (l *Lines) Add(piece inspect.LogPiece) error {
 	from := attemptName{piece.Job, piece.Attempt}
 	if piece.Omitted > 0 {
 		piece.Text = fmt.Sprintf("\n[%s bytes left out]\n%s", humanize.Comma(piece.Omitted), piece.Text)
 	}
-	if piece.Job == l.bare {
+	if piece.Job == l.Bare {
 		return l.addBare(from, piece.Text)
 	}
 	all := l.unended[from] + piece.Text
@@ -61,18 +64,18 @@ func (l *logLines) add(piece inspect.LogPiece) error {
 	return l.write(from, all[:end])
 }
 
-func (l *logLines) addBare(from attemptName, piece string) error {
-	if from != l.last && from.attempt > 1 && !l.oneAttempt {
+func (l *Lines) addBare(from attemptName, piece string) error {
+	if from != l.last && from.attempt > 1 && !l.OneAttempt {
 		if piece = fmt.Sprintf("--- attempt %d ---\n%s", from.attempt, piece); l.open {
 			piece = "\n" + piece
 		}
 	}
 	l.last, l.open = from, !strings.HasSuffix(piece, "\n")
-	_, err := io.WriteString(l.w, l.safe(piece))
+	_, err := io.WriteString(l.W, l.safe(piece))
 	return err
 }
 
-func (l *logLines) write(from attemptName, lines string) error {
+func (l *Lines) write(from attemptName, lines string) error {
 	if lines == "" {
 		return nil
 	}
@@ -84,19 +87,19 @@ func (l *logLines) write(from attemptName, lines string) error {
 	for line := range strings.Lines(l.safe(lines)) {
 		named.WriteString(prefix + " | " + strings.TrimSuffix(line, "\n") + "\n")
 	}
-	_, err := named.WriteTo(l.w)
+	_, err := named.WriteTo(l.W)
 	return err
 }
 
-func (l *logLines) safe(s string) string {
-	if l.escape {
+func (l *Lines) safe(s string) string {
+	if l.Escape {
 		return text.ForTerminal(s)
 	}
 	return s
 }
 
-// flush writes the lines that never ended.
-func (l *logLines) flush() error {
+// Flush writes the lines that never ended.
+func (l *Lines) Flush() error {
 	for _, from := range slices.SortedFunc(maps.Keys(l.unended), func(a, b attemptName) int {
 		return cmp.Or(strings.Compare(a.job, b.job), cmp.Compare(a.attempt, b.attempt))
 	}) {
@@ -104,5 +107,6 @@ func (l *logLines) flush() error {
 			return err
 		}
 	}
+	clear(l.unended)
 	return nil
 }
