@@ -3,6 +3,7 @@ package cli
 import (
 	"encoding/json"
 	"errors"
+	"fmt"
 	"strconv"
 	"strings"
 	"time"
@@ -109,4 +110,17 @@ func parseRunID(argument string) (int64, error) {
 		return 0, badInputf("%q is not the id of a run, which is a number; \"workflowd status\" lists the runs", argument)
 	}
 	return id, nil
+}
+
+// notTogether makes bad usage of giving both flags, in plainer words than cobra has for it.
+func notTogether(cmd *cobra.Command, one, other string) {
+	earlier := cmd.PreRunE
+	cmd.PreRunE = func(cmd *cobra.Command, args []string) error {
+		if cmd.Flags().Changed(one) && cmd.Flags().Changed(other) {
+			return fmt.Errorf("give --%s or --%s, not both", one, other)
+		} else if earlier != nil {
+			return earlier(cmd, args)
+		}
+		return nil
+	}
 }

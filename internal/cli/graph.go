@@ -48,7 +48,7 @@ and is else taken as one second.`,
 	f.settings.addFlags(cmd)
 	cmd.Flags().Var(&f.db.flag, "db", "take durations from past runs in this SQLite `FILE` or postgres:// URL")
 	f.output.addFlag(cmd)
-	cmd.MarkFlagsMutuallyExclusive("format", "json")
+	notTogether(cmd, "format", "json")
 	return cmd
 }
 

@@ -53,8 +53,8 @@ lets the running jobs finish and leaves the run to be resumed.`,
 	cmd.Flags().BoolVar(&f.logs, "logs", false, "show what the jobs print")
 	cmd.Flags().BoolVarP(&f.quiet, "quiet", "q", false, "show no progress, only failures")
 	f.output.addFlag(cmd)
-	cmd.MarkFlagsMutuallyExclusive("retry", "key")
-	cmd.MarkFlagsMutuallyExclusive("retry", "param")
+	notTogether(cmd, "retry", "key")
+	notTogether(cmd, "retry", "param")
 	return cmd
 }
 

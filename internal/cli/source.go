@@ -42,7 +42,7 @@ type source struct {
 func (s *source) read(cmd *cobra.Command, work func(ctx context.Context, r reports, args []string) error) *cobra.Command {
 	cmd.Flags().Var(&s.db.flag, "db", "read this SQLite `FILE` or postgres:// URL, with no daemon (default $"+dbVariable+", unless a server is named)")
 	s.addFlags(cmd)
-	cmd.MarkFlagsMutuallyExclusive("db", "server")
+	notTogether(cmd, "db", "server")
 	cmd.Args = arguments
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		ctx := cmd.Context()

@@ -44,7 +44,7 @@ job too, show that job's attempts and output.`,
 	cmd.Flags().Var(&f.before, "before", "list only the runs older than `RUN`")
 	cmd.Flags().Var(&f.limit, "limit", "list at most `N` (default 50 runs, or 60 jobs; with --json, all jobs)")
 	cmd.Flags().BoolVar(&f.all, "all", false, "list them all")
-	cmd.MarkFlagsMutuallyExclusive("limit", "all")
+	notTogether(cmd, "limit", "all")
 	return f.read(cmd, f.run)
 }
 

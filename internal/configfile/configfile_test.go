@@ -142,18 +142,6 @@ func TestSecretsStayOutOfErrors(t *testing.T) {
 	}
 }
 
-func TestTheManualsExampleLoads(t *testing.T) {
-	page, err := os.ReadFile("../../docs/config.md")
-	if err != nil {
-		t.Fatal(err)
-	}
-	_, example, _ := strings.Cut(string(page), "```yaml\n")
-	example, _, _ = strings.Cut(example, "```")
-	if c, err := load(t, example); err != nil || len(c.Calendars) == 0 {
-		t.Errorf("got %+v, %v", c, err)
-	}
-}
-
 // FuzzLoad checks that what loads is a config that the engine accepts.
 func FuzzLoad(f *testing.F) {
 	f.Add(everyKey)

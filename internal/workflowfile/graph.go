@@ -78,7 +78,7 @@ func (r *reader) hint(p job.Problem) string {
 	case p.Unknown == "":
 		return ""
 	case p.Key == "pool" && len(r.env.Config.Pools) == 0:
-		return " (add --config with a file that defines it)"
+		return " (define it in the file that --config names)"
 	case p.Key == "pool":
 		return suggest.Hint(p.Unknown, slices.Sorted(maps.Keys(r.env.Config.Pools)))
 	case p.Key == "needs" && strings.Contains(p.Unknown, ","):

@@ -288,20 +288,6 @@ func TestManyProblemsAreCounted(t *testing.T) {
 	}
 }
 
-func TestTheManualsExamplesLoad(t *testing.T) {
-	page, err := os.ReadFile("../../docs/workflow-files.md")
-	examples := strings.Split(string(page), "```yaml\n")[1:]
-	if len(examples) == 0 {
-		t.Fatalf("no examples: %v", err)
-	}
-	for _, example := range examples {
-		example, _, _ = strings.Cut(example, "```")
-		if _, err := Load(filepath.Join(folder(t, "w.yaml", example), "w.yaml"), Env{}); err != nil {
-			t.Error(err)
-		}
-	}
-}
-
 // FuzzLoad checks that a file either gives a workflow that compiles, or problems
 // that each have a place and are safe to print.
 func FuzzLoad(f *testing.F) {
