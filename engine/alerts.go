@@ -54,7 +54,10 @@ func (st *state) alert(kind alertKind, run job.Run, eta store.Time) {
 		ID: id, Event: kind, At: st.now.Std(), Run: run, ETA: eta.Std(),
 		Text: chatEscaper.Replace(fmt.Sprintf("Run %d of %s %s", run.ID, run.Workflow, what)),
 	})
-	st.tx.Fail(err)
+	if err != nil {
+		st.log.Error("an alert could not be written", "run", run.ID, "error", err)
+		return
+	}
 	st.tx.PutAlert(store.Alert{ID: id, NextAt: st.now, Body: body})
 }
 

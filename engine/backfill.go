@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"crypto/rand"
@@ -8,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/workflowd/workflowd/internal/refusal"
 	"github.com/workflowd/workflowd/internal/timetable"
 	"github.com/workflowd/workflowd/job"
 	"github.com/workflowd/workflowd/store"
@@ -41,11 +43,11 @@ const backfillPriority = -1_000_000
 func (s *Scheduler) Backfill(ctx context.Context, workflow string, options BackfillOptions) ([]Slot, error) {
 	switch {
 	case !storableYear(options.From) || !storableYear(options.To):
-		return nil, refuse(ErrInvalid, "a backfill needs a time to go from and a time to go to, after 1970")
+		return nil, refusal.Errorf(ErrInvalid, "a backfill needs a time to go from and a time to go to, after 1970")
 	case options.To.Before(options.From):
-		return nil, refuse(ErrInvalid, "the backfill ends before it begins")
+		return nil, refusal.Errorf(ErrInvalid, "the backfill ends before it begins")
 	case options.Parallel < 0:
-		return nil, refuse(ErrInvalid, "the number of parallel runs cannot be negative")
+		return nil, refusal.Errorf(ErrInvalid, "the number of parallel runs cannot be negative")
 	}
 	var slots []Slot
 	err := s.do(ctx, func(st *state) (err error) {
@@ -68,16 +70,19 @@ func (st *state) backfill(ctx context.Context, workflow string, options Backfill
 	if err != nil {
 		return nil, err
 	}
-	taken := map[store.Time]store.Slot{}
+	standing := map[store.Time][]store.Slot{}
 	for _, run := range st.tx.Slots(workflow, from, to) {
 		if run.Status != job.Failed && run.Status != job.Cancelled {
-			taken[run.ScheduledAt] = run
+			standing[run.ScheduledAt] = append(standing[run.ScheduledAt], run)
 		}
 	}
 	slots, starts := make([]Slot, len(due)), 0
 	for i, d := range due {
-		run, isTaken := taken[store.TimeOf(d.at)]
-		if slots[i] = (Slot{At: d.at, Start: !isTaken, RunID: run.RunID, Status: run.Status}); !isTaken {
+		runs := standing[store.TimeOf(d.at)]
+		if own := slices.IndexFunc(runs, st.ownerTest(d.schedule, p.graph)); own >= 0 {
+			slots[i] = Slot{At: d.at, RunID: runs[own].RunID, Status: runs[own].Status}
+		} else {
+			slots[i] = Slot{At: d.at, Start: true}
 			starts++
 		}
 	}
@@ -103,8 +108,9 @@ func (st *state) backfill(ctx context.Context, workflow string, options Backfill
 }
 
 type dueSlot struct {
-	at     time.Time
-	params store.JSON
+	at       time.Time
+	params   store.JSON
+	schedule *schedule
 }
 
 // slotsOf returns the fires of a workflow's schedules, in order and each once.
@@ -123,22 +129,22 @@ func (st *state) slotsOf(g *job.Graph, from, to store.Time) ([]dueSlot, error) {
 		}
 		times, err := timetable.New(s.spec, st.cfg.Calendars)
 		if err != nil {
-			return nil, refuse(ErrConflict, "%w", err)
+			return nil, refusal.Errorf(ErrConflict, "%w", err)
 		}
 		params, err := g.ResolveParams(s.spec.Params)
 		if err != nil {
-			return nil, refuse(ErrConflict, "%w", err)
+			return nil, refusal.Errorf(ErrConflict, "%w", err)
 		}
 		times = times.Anchored(anchor.Std())
 		for at, more := times.Next((from - 1).Std()); more && store.TimeOf(at) <= to; at, more = times.Next(at) {
-			if due = append(due, dueSlot{at, store.JSON(params)}); len(due) > st.cfg.QueueLimit() {
-				return nil, refuse(ErrInvalid, "the backfill has more slots than the limit of %d queued runs; split it", st.cfg.QueueLimit())
+			if due = append(due, dueSlot{at, store.JSON(params), s}); len(due) > st.cfg.QueueLimit() {
+				return nil, refusal.Errorf(ErrInvalid, "the backfill has more slots than the limit of %d queued runs; split it", st.cfg.QueueLimit())
 			}
 		}
 	}
 	if !byClock {
-		return nil, refuse(ErrConflict, "workflow %q has no schedule by the clock, so it has no slots to fill", g.Name)
+		return nil, refusal.Errorf(ErrConflict, "workflow %q has no schedule by the clock, so it has no slots to fill", g.Name)
 	}
-	slices.SortStableFunc(due, func(a, b dueSlot) int { return a.at.Compare(b.at) })
-	return slices.CompactFunc(due, func(a, b dueSlot) bool { return a.at.Equal(b.at) }), nil
+	slices.SortStableFunc(due, func(a, b dueSlot) int { return cmp.Or(a.at.Compare(b.at), bytes.Compare(a.params, b.params)) })
+	return slices.CompactFunc(due, func(a, b dueSlot) bool { return a.at.Equal(b.at) && sameJSON(a.params, b.params) }), nil
 }

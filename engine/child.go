@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"iter"
 	"maps"
 
 	"github.com/workflowd/workflowd/job"
@@ -26,6 +27,7 @@ func (st *state) startChild(v *vertex) {
 	p := st.planNamed(v.job.Workflow)
 	if child == nil && p == nil {
 		st.begin(v.run)
+		st.leaveLane(v.run)
 		st.park(v)
 		return
 	}
@@ -53,15 +55,18 @@ func (st *state) startChild(v *vertex) {
 
 func (st *state) createChild(v *vertex, p *plan) (*store.Run, error) {
 	parent := v.run
-	root, depth, recurs := parent, 1, parent.Workflow == p.graph.Name
-	for above := st.runs[int64(root.ParentID)]; above != nil; above = st.runs[int64(above.ParentID)] {
+	var root *run
+	depth, recurs := 0, false
+	for above := range st.lineage(parent) {
 		root, depth, recurs = above, depth+1, recurs || above.Workflow == p.graph.Name
 	}
 	switch {
 	case depth > job.MaxDepth:
+		root.Recursions = maxRecursions
+		st.save(root.Run)
 		return nil, fmt.Errorf("child runs are nested over the limit of %d deep: does %q call itself without end?", job.MaxDepth, p.graph.Name)
 	case recurs && root.Recursions >= maxRecursions:
-		return nil, fmt.Errorf("workflows have called themselves over the limit of 10,000 times: does %q call itself without end?", p.graph.Name)
+		return nil, fmt.Errorf("workflows have called themselves over the limit of 10,000 times or %d deep: does %q call itself without end?", job.MaxDepth, p.graph.Name)
 	}
 	params, err := p.graph.ResolveParams(st.childParams(v, p.graph.Params))
 	if err != nil {
@@ -78,6 +83,24 @@ func (st *state) createChild(v *vertex, p *plan) (*store.Run, error) {
 	}
 	st.create(p, child)
 	return child, nil
+}
+
+// lineage yields a run and then each run above it.
+func (st *state) lineage(r *run) iter.Seq[*run] {
+	return func(yield func(*run) bool) {
+		for r != nil && yield(r) {
+			r = st.runs[int64(r.ParentID)]
+		}
+	}
+}
+
+// runaway reports whether the run's family has met a limit on recursion. Retries
+// at each level would then multiply without end.
+func (st *state) runaway(r *run) (met bool) {
+	for above := range st.lineage(r) {
+		met = above.Recursions >= maxRecursions
+	}
+	return met
 }
 
 // childParams gives a child what it declares of: the parent's params, the
@@ -129,7 +152,11 @@ func (st *state) advanceChild(v *vertex) {
 		// Someone meant it to stop, so it is not tried again.
 		st.failAttempt(v, result, job.Permanent(fmt.Errorf("child run %d was %s", child.ID, child.Error)))
 	default:
-		st.failAttempt(v, result, fmt.Errorf("child run %d failed: %s", child.ID, child.Error))
+		err := fmt.Errorf("child run %d failed: %s", child.ID, child.Error)
+		if st.runaway(v.run) {
+			err = job.Permanent(err)
+		}
+		st.failAttempt(v, result, err)
 	}
 }
 

@@ -65,7 +65,7 @@ func TestStopsPassBetweenParentAndChild(t *testing.T) {
 
 func TestEndlessRecursionFails(t *testing.T) {
 	testdb.Each(t, func(t *testing.T, db string) {
-		r := startRig(t, on(db), flow("once", step("a", nil, child("once"))), flow("twice", step("a", nil, child("twice")), step("b", nil, child("twice"))))
+		r := startRig(t, on(db), flow("once", step("a", nil, child("once"), job.Retry(2), job.Backoff(1, 1))), flow("twice", step("a", nil, child("twice")), step("b", nil, child("twice"))))
 		contains(t, r.finish(r.start("once"), job.Failed, "a=failed").Error, "32 deep")
 		equal(t, "the runs", column[int](r, "SELECT count(*) FROM runs"), []int{33})
 		contains(t, r.finish(r.start("twice"), job.Failed, "a=failed b=failed").Error, "without end")

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/workflowd/workflowd/internal/refusal"
 	"github.com/workflowd/workflowd/job"
 	"github.com/workflowd/workflowd/store"
 )
@@ -59,7 +60,7 @@ func (l *commitLoop) persist(b *batch) bool {
 			// What may have taken effect must not be applied twice.
 			hopeless := errors.Is(err, store.ErrInDoubt) || time.Since(r.since) > patience || l.life.Err() != nil
 			if hopeless {
-				r.answer(refuse(ErrUnavailable, "%w", err))
+				r.answer(refusal.Errorf(ErrUnavailable, "%w", err))
 			}
 			return hopeless
 		})

@@ -2,7 +2,8 @@ package engine
 
 import (
 	"errors"
-	"fmt"
+
+	"github.com/workflowd/workflowd/internal/refusal"
 )
 
 // The kinds of refusal. Test for them with [errors.Is].
@@ -20,19 +21,10 @@ var (
 	ErrUnavailable = errors.New("unavailable")
 )
 
-type refusal struct{ kind, cause error }
+var errNotRunning = refusal.Errorf(ErrUnavailable, "the scheduler is not running")
 
-func (r *refusal) Error() string   { return r.cause.Error() }
-func (r *refusal) Unwrap() []error { return []error{r.kind, r.cause} }
-
-func refuse(kind error, format string, args ...any) error {
-	return &refusal{kind, fmt.Errorf(format, args...)}
-}
-
-var errNotRunning = refuse(ErrUnavailable, "the scheduler is not running")
-
-func noSuchRun(id int64) error { return refuse(ErrNotFound, "there is no run %d", id) }
+func noSuchRun(id int64) error { return refusal.Errorf(ErrNotFound, "there is no run %d", id) }
 
 func noSuchWorkflow(name string) error {
-	return refuse(ErrNotFound, "there is no workflow named %q", name)
+	return refusal.Errorf(ErrNotFound, "there is no workflow named %q", name)
 }

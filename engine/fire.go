@@ -17,8 +17,10 @@ const (
 	lateLimit = time.Minute
 	// catchUpWindow is how far back "misfire: all" reaches.
 	catchUpWindow = 30 * 24 * time.Hour
-	// maxWaitingSlots bounds the scheduled runs that queue behind a stuck one.
+	// maxWaitingSlots bounds, for each schedule, the runs that queue behind a stuck one.
 	maxWaitingSlots = 10
+	// maxWaitingFollowers is the same for "after", whose slots may come in bursts.
+	maxWaitingFollowers = 1000
 
 	startedBySchedule = "schedule"
 	scheduleSeries    = "schedule:"
@@ -88,20 +90,24 @@ func (st *state) handled(s *schedule, until store.Time) {
 // startSlot starts a slot's run or passes it over. It returns false if the slot
 // must wait for room.
 func (st *state) startSlot(s *schedule, slot store.Time, missed bool) bool {
-	// Only a backfill or another schedule can have taken the slot.
-	if (missed || len(st.schedules.byWorkflow[s.Workflow]) > 1 || slot < st.now.Add(-time.Second)) && len(st.tx.Slots(s.Workflow, slot, slot)) > 0 {
-		return true
-	}
 	p, overlap := st.registered[s.Workflow], s.spec.Overlap
 	if p == nil {
 		return true
 	}
+	// A lone schedule that is on time knows that nothing else has taken its slot.
+	mayBeTaken := missed || slot < st.now.Add(-time.Second) || slot <= s.LastAt || len(st.schedules.byWorkflow[s.Workflow]) > 1
+	if mayBeTaken && slices.ContainsFunc(st.tx.Slots(s.Workflow, slot, slot), st.ownerTest(s, p.graph)) {
+		return true
+	}
 	catchingUp := s.spec.Misfire == job.MisfireAll && missed
-	if overlap == "" || catchingUp && overlap != job.OverlapAllow {
+	// Runs of one time, from schedules with different params, wait for each other.
+	siblings := st.schedules.byWorkflow[s.Workflow]
+	together := slices.ContainsFunc(siblings, func(other *schedule) bool { return other.LastAt == slot })
+	if overlap == "" || (catchingUp || together) && overlap != job.OverlapAllow {
 		overlap = job.OverlapQueue
 	}
-	crowded := st.series[seriesOf(s)].unfinished() > maxWaitingSlots && (overlap == job.OverlapQueue || catchingUp)
-	full := st.checkRoom(p.graph.Tenant, 1) != nil
+	crowded := st.series[seriesOf(s)].unfinished() > maxWaitingSlots*len(siblings) && (overlap == job.OverlapQueue || catchingUp)
+	full := st.queueFullFor(s, p)
 	switch {
 	case (crowded || full) && s.spec.Misfire == job.MisfireAll:
 		return false
@@ -113,6 +119,25 @@ func (st *state) startSlot(s *schedule, slot store.Time, missed bool) bool {
 		st.startScheduled(s, p, overlap, &store.Run{ScheduledAt: slot, StartedBy: startedBySchedule})
 	}
 	return true
+}
+
+// ownerTest returns a test of whether a run of the same time is that of s's slot.
+// Schedules with the same params share a slot, and those with others do not.
+func (st *state) ownerTest(s *schedule, g *job.Graph) func(store.Slot) bool {
+	starts := func(s *schedule, run store.Slot) bool {
+		params, err := g.ResolveParams(s.spec.Params)
+		return err == nil && sameJSON(store.JSON(params), run.Params)
+	}
+	return func(run store.Slot) bool {
+		siblings := st.schedules.byWorkflow[s.Workflow]
+		return len(siblings) == 1 || starts(s, run) || !slices.ContainsFunc(siblings, func(other *schedule) bool { return starts(other, run) })
+	}
+}
+
+// queueFullFor lets a schedule with no unfinished run past a full queue, so that
+// a flood of other runs costs it no slot.
+func (st *state) queueFullFor(s *schedule, p *plan) bool {
+	return st.series[seriesOf(s)].unfinished() > 0 && st.checkRoom(p.graph.Tenant, 1) != nil
 }
 
 func seriesOf(s *schedule) store.Text { return store.Text(scheduleSeries + s.Workflow) }
@@ -143,7 +168,7 @@ func (st *state) startScheduled(s *schedule, p *plan, overlap job.OverlapPolicy,
 	row.Params, row.Tenant, row.CreatedAt = store.JSON(params), p.graph.Tenant, st.clock.now()
 	row.Series, row.SeriesLimit, row.Held = seriesOf(s), 1, overlaps && overlap != job.OverlapAllow
 	st.create(p, row)
-	s.LastAt, s.PassReason, s.PassSince = slot, "", 0
+	s.LastAt, s.PassReason, s.PassSince = max(s.LastAt, slot), "", 0
 	st.tx.PutSchedule(s.Schedule)
 }
 
@@ -156,7 +181,9 @@ func (st *state) startFollowers(succeeded *store.Run) {
 			st.passOver(s, st.now, st.now, 1, passedPaused)
 		case p == nil:
 			st.passOver(s, st.now, st.now, 1, "its workflow was not loaded")
-		case st.checkRoom(p.graph.Tenant, 1) != nil:
+		case st.series[seriesOf(s)].unfinished() > maxWaitingFollowers:
+			st.passOver(s, st.now, st.now, 1, passedOverlap)
+		case st.queueFullFor(s, p):
 			st.passOver(s, st.now, st.now, 1, passedFull)
 		default:
 			st.startScheduled(s, p, s.spec.Overlap, &store.Run{ScheduledAt: st.now, StartedBy: store.Text(fmt.Sprintf("after run %d", succeeded.ID))})

@@ -81,7 +81,7 @@ func (st *state) expand(v *vertex) error {
 	elements := []json.RawMessage{}
 	for decoder := arrayDecoder(output); decoder.More(); {
 		// Items that began before a restart were within the limit then.
-		if len(r.jobs)+r.items+len(elements) >= job.MaxJobs && v.fan == nil {
+		if len(r.jobs)+r.items+len(elements) >= job.MaxJobs && (v.fan == nil || len(elements) >= len(v.fan.items)) {
 			return fmt.Errorf("the output of %q has too many elements: the limit is 200,000 jobs in a run, items included", source)
 		}
 		var element json.RawMessage
@@ -150,7 +150,8 @@ func (st *state) collect(v *vertex) {
 	}
 	result.Output = append(result.Output, ']')
 	switch {
-	case len(failed) > 0:
+	// A tolerated failure would be kept by a retry, and the cancelled items with it.
+	case len(failed) > 0 && (!cancelled || !v.job.AllowFailure):
 		summary, _, _ := strings.Cut(string(failed[0].Error), "\n")
 		st.settleFanOut(v, result, job.Failed, fmt.Sprintf("%d of %d items failed; %s: %s", len(failed), len(items), failed[0].Job, summary))
 	case cancelled:

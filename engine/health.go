@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/workflowd/workflowd/internal/refusal"
 	"github.com/workflowd/workflowd/store"
 )
 
@@ -52,11 +53,11 @@ func (s *Scheduler) Health() error {
 	case !running:
 		return errNotRunning
 	case s.health.err != nil:
-		return refuse(ErrUnavailable, "%w", s.health.err)
+		return refusal.Errorf(ErrUnavailable, "%w", s.health.err)
 	case !s.health.busySince.IsZero() && waited > stuckAfter:
-		return refuse(ErrUnavailable, "a transaction has waited %v for database %s", waited.Round(time.Second), s.store.Name())
+		return refusal.Errorf(ErrUnavailable, "a transaction has waited %v for database %s", waited.Round(time.Second), s.store.Name())
 	case s.store.Shared() && !s.lease.held():
-		return refuse(ErrUnavailable, "this node's lease has run out")
+		return refusal.Errorf(ErrUnavailable, "this node's lease has run out")
 	}
 	return nil
 }

@@ -5,6 +5,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/workflowd/workflowd/internal/refusal"
 	"github.com/workflowd/workflowd/job"
 	"github.com/workflowd/workflowd/store"
 )
@@ -140,7 +141,7 @@ func (s *Scheduler) do(ctx context.Context, apply func(*state) error) error {
 // checkOwn keeps a solo scheduler from steering a run that it does not work on.
 func (st *state) checkOwn(row *store.Run) error {
 	if st.options.Solo && row.OwnerID != st.self.ID {
-		return refuse(ErrConflict, "this process works only on its own run, and run %d is not that", row.ID)
+		return refusal.Errorf(ErrConflict, "this process works only on its own run, and run %d is not that", row.ID)
 	}
 	return nil
 }

@@ -97,9 +97,24 @@ func (st *state) tellListeners(v *vertex, result *store.Result, willRetry bool) 
 	if result.StartedAt == 0 || v == v.run.opening || st.Empty() {
 		return
 	}
-	execution := listener.Execution{Result: result.Public(v.run.Workflow), WillRetry: willRetry}
-	execution.Output = slices.Clone(execution.Output)
-	tell(st, v.run.ID, v.run.Workflow, result.Job, func(ctx context.Context, l listener.JobListener) { l.JobWasExecuted(ctx, execution) })
+	s, execution := st.Scheduler, listener.Execution{Result: result.Public(v.run.Workflow), WillRetry: willRetry}
+	// A large output is read back when the call is made, so that a slow listener's backlog stays small.
+	large := len(execution.Output) > store.SmallOutput
+	if execution.Output = nil; !large {
+		execution.Output = slices.Clone([]byte(result.Output))
+	}
+	tell(st, v.run.ID, v.run.Workflow, result.Job, func(ctx context.Context, l listener.JobListener) {
+		whole := execution
+		if large {
+			stored, err := readPatiently(ctx, func() (*store.Result, error) { return s.store.Result(ctx, whole.RunID, whole.Job) })
+			if err != nil {
+				s.log.Error("a listener was not called, because the job's output could not be read", "run", whole.RunID, "job", whole.Job, "error", err)
+				return
+			}
+			whole.Output = []byte(stored.Output)
+		}
+		l.JobWasExecuted(ctx, whole)
+	})
 }
 
 func (st *state) tellRunListeners(run job.Run) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"sync"
 	"testing"
 	"testing/synctest"
@@ -217,4 +218,22 @@ func TestDeadlineIsMissedByARunThatNeverGetsAWorker(t *testing.T) { // T10
 		r.finish(id, job.Succeeded, "a=succeeded")
 		equal(t, "the calls", h.heard(r)["missed while queued"], 1)
 	})
+}
+
+func TestARunListenerDoesNotEmptyTheQueue(t *testing.T) {
+	r := startRig(t, engine.Options{DB: testdb.SQLite(t), Config: config.Config{MaxQueuedRuns: 50}}, flow("w", step("a", newLatch().body, job.Exclusive())))
+	must(t, r.AddJobListener("l", &hooks{}))
+	var err error
+	for i := 0; i < 400 && err == nil; i++ {
+		_, err = r.StartRun(r.ctx, "w", engine.StartOptions{})
+	}
+	refused(t, err, engine.ErrQueueFull, "50")
+}
+
+func TestAListenerGetsALargeOutput(t *testing.T) {
+	output := `"` + strings.Repeat("x", 10_000) + `"`
+	r, h := startRig(t, on(testdb.SQLite(t)), flow("w", step("a", emit(output)))), &hooks{}
+	must(t, r.AddJobListener("l", h))
+	r.finish(r.start("w"), job.Succeeded, "")
+	equal(t, "the calls", h.heard(r)["after a: succeeded "+output+" retry=false"], 1)
 }

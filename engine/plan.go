@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/workflowd/workflowd/internal/estimate"
+	"github.com/workflowd/workflowd/internal/refusal"
 	"github.com/workflowd/workflowd/job"
 	"github.com/workflowd/workflowd/store"
 )
@@ -168,9 +169,9 @@ func (st *state) checkRunnable(p *plan) error {
 	for i := range p.graph.Jobs {
 		switch j := &p.graph.Jobs[i]; {
 		case j.Uses != "" && st.Job(j.Uses) == nil:
-			return refuse(ErrInvalid, "job %q of workflow %q uses the job type %q, which is not registered", j.Name, p.graph.Name, j.Uses)
+			return refusal.Errorf(ErrInvalid, "job %q of workflow %q uses the job type %q, which is not registered", j.Name, p.graph.Name, j.Uses)
 		case j.Workflow != "" && st.registered[j.Workflow] == nil:
-			return refuse(ErrInvalid, "job %q of workflow %q runs the workflow %q, which is not registered", j.Name, p.graph.Name, j.Workflow)
+			return refusal.Errorf(ErrInvalid, "job %q of workflow %q runs the workflow %q, which is not registered", j.Name, p.graph.Name, j.Workflow)
 		}
 	}
 	p.runnable = true

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"github.com/workflowd/workflowd/internal/refusal"
 	"github.com/workflowd/workflowd/job"
 	"github.com/workflowd/workflowd/store"
 )
@@ -12,10 +13,11 @@ type backlog struct {
 }
 
 // lane keeps the oldest few of its queued runs in memory. They all begin with the
-// same jobs, so while one of those few cannot begin, none behind it could.
+// same jobs, so while one of those few cannot begin, none behind it could. A run
+// leaves its lane with its first job, and not with the call of its run listeners.
 type lane struct {
 	key store.Lane
-	// inMemory counts the queued runs in memory, and jobs their jobs.
+	// inMemory counts its runs in memory, and jobs their jobs.
 	inMemory, jobs int
 	// onDisk is no greater than the id of any run that is only on disk, or zero if none is.
 	onDisk int64
@@ -61,10 +63,10 @@ func (st *state) readQueue() {
 // checkRoom refuses more runs than the queue has room for.
 func (st *state) checkRoom(tenant string, runs int) error {
 	if limit := st.cfg.Tenants[tenant].MaxQueuedRuns; limit > 0 && st.queued.byTenant[tenant]+runs > limit {
-		return refuse(ErrQueueFull, "the queue of tenant %q is full: its limit is %d runs (max_queued_runs)", tenant, limit)
+		return refusal.Errorf(ErrQueueFull, "the queue of tenant %q is full: its limit is %d runs (max_queued_runs)", tenant, limit)
 	}
 	if limit := st.cfg.QueueLimit(); st.queued.total+runs > limit {
-		return refuse(ErrQueueFull, "the queue is full: the limit is %d runs (max_queued_runs)", limit)
+		return refusal.Errorf(ErrQueueFull, "the queue is full: the limit is %d runs (max_queued_runs)", limit)
 	}
 	return nil
 }
@@ -97,7 +99,7 @@ func (st *state) enqueue(row *store.Run) {
 
 func (st *state) enterLane(r *run) {
 	// Another node's own run does not stand for the rest of its lane.
-	if _, owned := st.peers[r.OwnerID]; r.Status == job.Queued && !owned {
+	if _, owned := st.peers[r.OwnerID]; !owned {
 		r.lane = st.lane(r.Lane())
 		r.lane.inMemory++
 		r.lane.jobs += r.Jobs
@@ -108,7 +110,6 @@ func (st *state) enterLane(r *run) {
 func (st *state) leaveQueue(r *run) {
 	if r.Status == job.Queued {
 		st.countQueued(r.Tenant, -1)
-		st.leaveLane(r)
 	}
 }
 

@@ -157,6 +157,9 @@ func (st *state) replay(tasks []*store.Task, results []*store.Result, news bool)
 func (st *state) adoptTask(v *vertex, t *store.Task) {
 	st.withdraw(v)
 	v.task = t
+	if v != v.run.opening {
+		st.leaveLane(v.run)
+	}
 	if t.State == store.TaskRunning && t.NodeID != st.self.ID {
 		v.remote = true
 		st.ready.Hold(v.needs(), false)
@@ -230,7 +233,6 @@ func (st *state) takeInRun(r *run, row *store.Run) {
 	r.Run = row
 	if before.Status != row.Status {
 		st.emitRun(RunStarted, row, true)
-		st.leaveLane(r)
 	}
 	if r.opening != nil && !row.Opening {
 		st.closeOpening(r)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/workflowd/workflowd/config"
 	"github.com/workflowd/workflowd/internal/memory"
+	"github.com/workflowd/workflowd/internal/refusal"
 	"github.com/workflowd/workflowd/internal/timetable"
 	"github.com/workflowd/workflowd/job"
 )
@@ -19,7 +20,7 @@ func (s *Scheduler) Config() config.Config { return *s.config.Load() }
 // a config that lacks a pool which a workflow needs, nothing changes.
 func (s *Scheduler) Reload(c config.Config, remove []string, add ...*job.Workflow) error {
 	if err := c.Validate(); err != nil {
-		return refuse(ErrInvalid, "%w", err)
+		return refusal.Errorf(ErrInvalid, "%w", err)
 	}
 	c.Workers, c.MaxQueuedRuns, c.Memory = c.WorkerLimit(), c.QueueLimit(), cmp.Or(c.Memory, memory.Limit(s.gauges()))
 
@@ -44,7 +45,7 @@ func (s *Scheduler) Reload(c config.Config, remove []string, add ...*job.Workflo
 	}
 	if err != nil {
 		s.admitting.Store(before)
-		return refuse(ErrInvalid, "%w", err)
+		return refusal.Errorf(ErrInvalid, "%w", err)
 	}
 	s.config.Store(&c)
 	s.inbox.raise(reloaded)

@@ -2,9 +2,11 @@ package engine
 
 import (
 	"context"
+	"encoding/json"
 	"maps"
 	"slices"
 
+	"github.com/workflowd/workflowd/internal/refusal"
 	"github.com/workflowd/workflowd/job"
 	"github.com/workflowd/workflowd/store"
 )
@@ -21,9 +23,9 @@ func (s *Scheduler) Retry(ctx context.Context, id int64, from string) (job.Run, 
 			st.adopt(id)
 			return nil
 		case !row.Status.Ended():
-			return refuse(ErrConflict, "run %d is still %s; wait for it or cancel it first", id, row.Status)
+			return refusal.Errorf(ErrConflict, "run %d is still %s; wait for it or cancel it first", id, row.Status)
 		case row.Status == job.Succeeded && from == "":
-			return refuse(ErrConflict, "run %d succeeded, so nothing is left to retry; name a job to run again from", id)
+			return refusal.Errorf(ErrConflict, "run %d succeeded, so nothing is left to retry; name a job to run again from", id)
 		}
 		if err := st.reopen(row, from, st.ownerOfNewRuns()); err != nil {
 			return err
@@ -53,7 +55,7 @@ func (st *state) reopen(row *store.Run, from string, owner store.Ref) error {
 	}
 	g := p.graph
 	if _, exists := g.Index(from); from != "" && !exists {
-		return refuse(ErrNotFound, "run %d has no job named %q", row.ID, from)
+		return refusal.Errorf(ErrNotFound, "run %d has no job named %q", row.ID, from)
 	}
 	results := st.tx.Results([]int64{row.ID})
 	reruns := chooseReruns(g, results, from)
@@ -64,7 +66,7 @@ func (st *state) reopen(row *store.Run, from string, owner store.Ref) error {
 
 	row.Retries++
 	row.OwnerID = owner
-	st.resetJobs(row, g, results, reruns)
+	st.resetJobs(row, g, p.graph, results, reruns)
 	row.Status, row.Definition, row.FinishedAt, row.Error = job.Running, p.hash, 0, ""
 	row.JobsFailed, row.Halt, row.Cancels, row.Recursions = 0, "", 0, 0
 	row.Opening = st.hasRunListeners(row.Workflow)
@@ -94,7 +96,7 @@ func chooseReruns(g *job.Graph, results []*store.Result, from string) []rerun {
 
 // resetJobs replaces results with pending tasks, which carry on the count of
 // attempts and say whether the idempotency key is new.
-func (st *state) resetJobs(row *store.Run, g *job.Graph, results []*store.Result, reruns []rerun) {
+func (st *state) resetJobs(row *store.Run, g, next *job.Graph, results []*store.Result, reruns []rerun) {
 	// An item that an earlier retry left out has past attempts and no result.
 	for _, past := range st.tx.AttemptsWithoutResults(row.ID) {
 		results = append(results, &store.Result{Job: past.Job, Attempts: past.Attempts, Status: job.Succeeded})
@@ -108,7 +110,7 @@ func (st *state) resetJobs(row *store.Run, g *job.Graph, results []*store.Result
 			continue
 		}
 		t := &store.Task{RunID: row.ID, Job: result.Job, State: store.TaskPending, Attempt: result.Attempts, Generation: result.Generation}
-		if reruns[i] == resume {
+		if reruns[i] == resume && sameChild(&g.Jobs[i], &next.Jobs[i]) {
 			t.ChildID = result.ChildID
 		}
 		// When a for_each job's list is made again, each item may be another.
@@ -130,6 +132,11 @@ func (st *state) resetJobs(row *store.Run, g *job.Graph, results []*store.Result
 	for _, t := range tasks {
 		st.tx.PutTask(t)
 	}
+}
+
+// sameChild reports whether two versions of a job ask for the same child run.
+func sameChild(was, now *job.Job) bool {
+	return was.Workflow == now.Workflow && maps.EqualFunc(was.With, now.With, func(a, b json.RawMessage) bool { return sameJSON(store.JSON(a), store.JSON(b)) })
 }
 
 // planForRetry keeps the run's jobs and edges, and takes all else about the jobs
@@ -164,7 +171,10 @@ func (st *state) planForRetry(row *store.Run, old *job.Graph, reruns []rerun) (*
 	}
 	g, err := job.Compile(&w)
 	if err != nil {
-		return nil, refuse(ErrConflict, "the current options of workflow %q do not fit the graph of run %d; start a new run: %w", row.Workflow, row.ID, err)
+		return nil, refusal.Errorf(ErrConflict, "the current options of workflow %q do not fit the graph of run %d; start a new run: %w", row.Workflow, row.ID, err)
 	}
-	return st.storePlan(g, false), nil
+	// An older version with this very graph may still be in memory, with its old code.
+	p := st.storePlan(g, false)
+	p.live = p == st.registered[row.Workflow]
+	return p, nil
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"strings"
 	"sync/atomic"
 	"testing"
 
@@ -121,4 +122,46 @@ func TestRetryResumesAChildAndAsksForApprovalAgain(t *testing.T) {
 		r.retry(id, "approve")
 		equal(t, "the state", column[string](r, fmt.Sprint("SELECT state FROM tasks WHERE job = 'approve' AND run_id = ", id)), []string{"signal"})
 	})
+}
+
+func TestRetryRunsTheCancelledItemsOfAJobThatMayFail(t *testing.T) {
+	l := newLatch()
+	each := func(ctx context.Context) (json.RawMessage, error) {
+		if info := job.InfoFrom(ctx); info.Job == "each[0]" {
+			return fail(ctx)
+		}
+		return l.body(ctx)
+	}
+	r := startRig(t, on(testdb.SQLite(t)), flow("w", step("list", numbers(3)), step("each", each, forEach("list"), job.AllowFailure(), job.MaxParallel(1))))
+	id := r.start("w")
+	l.enter(t)
+	r.cancel(id)
+	r.finish(id, job.Cancelled, "")
+	l.open()
+	r.retry(id, "")
+	r.finish(id, job.Succeeded, "list=succeeded each[0]=failed each[1]=succeeded each[2]=succeeded each=failed")
+}
+
+func TestRetryStartsANewChildIfItsParamsWereFixed(t *testing.T) {
+	inner := withRegion(flow("inner", job.Job{Name: "a", Run: &job.Command{Shell: `test "$WORKFLOWD_PARAM_REGION" = eu`}}), "null")
+	parent := func(region string) *job.Workflow {
+		return flow("w", step("call", nil, child("inner"), job.With("region", region)))
+	}
+	r := startRig(t, on(testdb.SQLite(t)), inner, parent("ue"))
+	id := r.start("w")
+	r.finish(id, job.Failed, "")
+	r = r.restart(inner, parent("eu"))
+	r.retry(id, "")
+	r.finish(id, job.Succeeded, "")
+}
+
+func TestRetryKeepsTheLimitOnItems(t *testing.T) {
+	list := func(ctx context.Context) (json.RawMessage, error) {
+		return emit("[0" + strings.Repeat(",0", job.MaxJobs*(job.InfoFrom(ctx).Attempt-1)) + "]")(ctx)
+	}
+	r := startRig(t, on(testdb.SQLite(t)), flow("w", step("list", list), step("each", fail, forEach("list"))))
+	id := r.start("w")
+	r.finish(id, job.Failed, "")
+	r.retry(id, "list")
+	contains(t, r.finish(id, job.Failed, "list=succeeded each=failed").Error, "too many elements")
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/workflowd/workflowd/config"
 	"github.com/workflowd/workflowd/internal/command"
 	"github.com/workflowd/workflowd/internal/memory"
+	"github.com/workflowd/workflowd/internal/refusal"
 	"github.com/workflowd/workflowd/registry"
 	"github.com/workflowd/workflowd/store"
 )
@@ -60,13 +61,13 @@ func Open(ctx context.Context, options Options) (*Scheduler, error) {
 	s.inbox.wake = make(chan struct{}, 1)
 	s.loop = commitLoop{Scheduler: s, drained: make(chan struct{})}
 	if options.Lease < 0 || options.Tick < 0 || options.ListenerTimeout < 0 {
-		return nil, refuse(ErrInvalid, "Lease, Tick and ListenerTimeout cannot be negative")
+		return nil, refusal.Errorf(ErrInvalid, "Lease, Tick and ListenerTimeout cannot be negative")
 	}
 	if err := s.Reload(options.Config, nil); err != nil {
 		return nil, err
 	}
 	if err := s.Attach(s.admit, func() { s.inbox.raise(reloaded) }); err != nil {
-		return nil, refuse(ErrInvalid, "%w", err)
+		return nil, refusal.Errorf(ErrInvalid, "%w", err)
 	}
 	var err error
 	if s.store, err = store.Open(ctx, options.DB, options.Lease); err != nil {

@@ -6,8 +6,10 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"slices"
+	"strconv"
 	"time"
 
+	"github.com/workflowd/workflowd/internal/refusal"
 	"github.com/workflowd/workflowd/internal/timetable"
 	"github.com/workflowd/workflowd/job"
 	"github.com/workflowd/workflowd/store"
@@ -121,6 +123,24 @@ func (st *state) syncSchedules(changed []string) {
 			st.arm(s)
 		}
 	}
+	st.rewindSchedules()
+}
+
+// rewindLimit is how far back the clock may step before schedules follow it.
+const rewindLimit = time.Hour
+
+// rewindSchedules keeps a clock that was once far ahead from silencing schedules
+// until real time gets there. A slot that has a run is still not started again.
+func (st *state) rewindSchedules() {
+	for _, schedules := range st.schedules.byWorkflow {
+		for _, s := range schedules {
+			if s.times != nil && s.HandledUntil > st.now.Add(rewindLimit) {
+				s.HandledUntil, s.NextAt = st.now, s.next(st.now)
+				st.tx.PutSchedule(s.Schedule)
+				st.arm(s)
+			}
+		}
+	}
 }
 
 // replaceSchedules keeps the place of each schedule whose times are unchanged. A
@@ -128,15 +148,18 @@ func (st *state) syncSchedules(changed []string) {
 func (st *state) replaceSchedules(workflow string, specs []job.Schedule) {
 	old := slices.Clone(st.schedules.byWorkflow[workflow])
 	paused := len(old) > 0 && old[0].Paused
+	repeats := map[string]int{}
 	for position, spec := range specs {
 		text, err := json.Marshal(spec)
 		st.tx.Fail(err)
-		row := &store.Schedule{Workflow: workflow, ID: scheduleID(spec), Paused: paused, CreatedAt: st.now, HandledUntil: st.now}
-		if i := slices.IndexFunc(old, func(s *schedule) bool { return s.ID == row.ID }); i >= 0 {
+		id := scheduleID(spec)
+		if repeats[id]++; repeats[id] > 1 {
+			id += "-" + strconv.Itoa(repeats[id])
+		}
+		row := &store.Schedule{Workflow: workflow, ID: id, Paused: paused, CreatedAt: st.now, HandledUntil: st.now}
+		if i := slices.IndexFunc(old, func(s *schedule) bool { return s.ID == id }); i >= 0 {
 			row = old[i].Schedule
 			old = slices.Delete(old, i, i+1)
-		} else if slices.ContainsFunc(specs[:position], func(other job.Schedule) bool { return scheduleID(other) == row.ID }) {
-			continue // It has the same slots as an earlier one, which will take them.
 		}
 		if row.Position != position || string(row.Spec) != string(text) {
 			row.Position, row.Spec = position, text
@@ -205,7 +228,7 @@ func (st *state) setPaused(ctx context.Context, workflow, action string, paused 
 	case p == nil:
 		return noSuchWorkflow(workflow)
 	case len(schedules) == 0:
-		return refuse(ErrConflict, "workflow %q has no schedule", workflow)
+		return refusal.Errorf(ErrConflict, "workflow %q has no schedule", workflow)
 	}
 	for _, s := range schedules {
 		s.Paused = paused

@@ -268,3 +268,44 @@ func TestBackfill(t *testing.T) {
 		equal(t, "the slots of a third backfill", backfill(), []int{2004})
 	})
 }
+
+func TestSchedulesShareASlotOnlyIfTheirParamsAreTheSame(t *testing.T) {
+	inFakeTime(t, "2027-01-01T00:00:00Z", func(t *testing.T, options engine.Options) {
+		us := job.Values{"region": []byte(`"us"`)}
+		r := startRig(t, options, withRegion(scheduled(succeed,
+			job.Schedule{Cron: "0 * * * *", End: time.Now().Add(time.Hour)}, job.Schedule{Cron: "0 * * * *", Overlap: job.OverlapReplace}, job.Schedule{Cron: "0 * * * *", Params: us, Overlap: job.OverlapReplace}), `"eu"`))
+		pass(2 * time.Hour)
+		_, err := r.Backfill(t.Context(), "w", engine.BackfillOptions{From: time.Now().Add(-2 * time.Hour), To: time.Now()})
+		must(t, err)
+		pass(0)
+		equal(t, "the runs", column[string](r, "SELECT strftime('%H', scheduled_at) || (params ->> 'region') FROM runs WHERE status = 'succeeded' ORDER BY 1"),
+			[]string{"00eu", "00us", "01eu", "01us", "02eu", "02us"})
+	})
+}
+
+func TestAQueueThatOthersHaveFilledCostsNoSlot(t *testing.T) {
+	r := startRig(t, engine.Options{DB: testdb.SQLite(t), Config: config.Config{MaxQueuedRuns: 1}},
+		flow("flood", step("a", newLatch().body, job.Exclusive())), scheduled(succeed, job.Schedule{Every: time.Hour}))
+	r.start("flood")
+	r.start("flood")
+	r.advance(time.Hour)
+	equal(t, "the scheduled run", r.finish(3, job.Succeeded, "").Workflow, "w")
+}
+
+func TestSchedulesSurviveAClockThatStepsEitherWay(t *testing.T) {
+	testdb.Each(t, func(t *testing.T, db string) {
+		r := startRig(t, on(db), scheduled(succeed, job.Schedule{Every: time.Hour, Overlap: job.OverlapAllow}))
+		runsAfter := func(step time.Duration) int {
+			r.Tick()
+			r.advance(step)
+			r.Tick()
+			r.stats()
+			return len(r.slots(""))
+		}
+		equal(t, "the runs after an hour", runsAfter(time.Hour), 1)
+		equal(t, "the runs after a step ahead", runsAfter(1000*time.Hour+30*time.Minute), 2)
+		equal(t, "the runs after the step back, and further", runsAfter(-1001*time.Hour-30*time.Minute), 2)
+		equal(t, "the runs when the first slot comes again", runsAfter(time.Hour), 2)
+		equal(t, "the runs at the next slot", runsAfter(time.Hour), 3)
+	})
+}

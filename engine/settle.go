@@ -76,6 +76,7 @@ func (st *state) waitResult(v *vertex) *store.Result {
 // for the listeners.
 func (st *state) record(v *vertex, result *store.Result) {
 	st.withdraw(v)
+	st.leaveLane(v.run)
 	v.result, v.task, v.fan, v.run.unread = result, nil, nil, true
 	v.run.lastEnd = max(v.run.lastEnd, result.FinishedAt)
 	st.touch(v)

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/workflowd/workflowd/internal/refusal"
 	"github.com/workflowd/workflowd/job"
 	"github.com/workflowd/workflowd/store"
 )
@@ -17,23 +18,23 @@ import (
 func (s *Scheduler) Signal(ctx context.Context, id int64, name string, data json.RawMessage) (job.Run, error) {
 	data = bytes.Clone(bytes.TrimSpace(data))
 	if len(data) > job.MaxOutputSize {
-		return job.Run{}, refuse(ErrInvalid, "the signal's data is %d bytes, over the limit of 1 MiB", len(data))
+		return job.Run{}, refusal.Errorf(ErrInvalid, "the signal's data is %d bytes, over the limit of 1 MiB", len(data))
 	}
 	if checkOutput(data) != nil {
-		return job.Run{}, refuse(ErrInvalid, "the signal's data is not JSON")
+		return job.Run{}, refusal.Errorf(ErrInvalid, "the signal's data is not JSON")
 	}
 	return s.steer(ctx, id, func(st *state, row *store.Run) error {
 		p := st.planOf(row.Definition)
 		if p == nil || name == "" || !slices.ContainsFunc(p.graph.Jobs, func(j job.Job) bool { return j.Signal == name }) {
-			return refuse(ErrNotFound, "no job of run %d waits for a signal named %q", id, name)
+			return refusal.Errorf(ErrNotFound, "no job of run %d waits for a signal named %q", id, name)
 		}
 		switch sent := st.sentSignal(row, name); {
 		case sent != nil && sameJSON(sent.Data, store.JSON(data)):
 			return nil
 		case sent != nil:
-			return refuse(ErrConflict, "%s has already sent run %d the signal %q, with other data", sent.Sender, id, name)
+			return refusal.Errorf(ErrConflict, "%s has already sent run %d the signal %q, with other data", sent.Sender, id, name)
 		case row.Status.Ended():
-			return refuse(ErrConflict, "run %d has already ended: it is %s", id, row.Status)
+			return refusal.Errorf(ErrConflict, "run %d has already ended: it is %s", id, row.Status)
 		}
 		if err := st.checkOwn(row); err != nil {
 			return err

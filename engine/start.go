@@ -11,6 +11,7 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/workflowd/workflowd/internal/refusal"
 	"github.com/workflowd/workflowd/job"
 	"github.com/workflowd/workflowd/store"
 )
@@ -30,11 +31,11 @@ type StartOptions struct {
 func (o StartOptions) Check() error {
 	switch {
 	case utf8.RuneCountInString(o.Key) > job.MaxNameLength:
-		return refuse(ErrInvalid, "the key is over the limit of %d characters", job.MaxNameLength)
+		return refusal.Errorf(ErrInvalid, "the key is over the limit of %d characters", job.MaxNameLength)
 	case !utf8.ValidString(o.Key) || strings.Contains(o.Key, "\x00"):
-		return refuse(ErrInvalid, "the key %q is not text", o.Key)
+		return refusal.Errorf(ErrInvalid, "the key %q is not text", o.Key)
 	case !o.At.IsZero() && !storableYear(o.At):
-		return refuse(ErrInvalid, "the time to start at must be in the years 1971 to 9000")
+		return refusal.Errorf(ErrInvalid, "the time to start at must be in the years 1971 to 9000")
 	}
 	return nil
 }
@@ -106,7 +107,7 @@ func (st *state) start(workflow string, options StartOptions, askedAt store.Time
 	}
 	params, err := p.graph.ResolveParams(options.Params)
 	if err != nil {
-		return nil, false, refuse(ErrInvalid, "%w", err)
+		return nil, false, refusal.Errorf(ErrInvalid, "%w", err)
 	}
 	if err := st.checkRunnable(p); err != nil {
 		return nil, false, err
@@ -143,7 +144,7 @@ func (st *state) startAgain(row *store.Run, options StartOptions) error {
 	}
 	resuming := st.options.Solo && len(options.Params) == 0
 	if params, err := p.graph.ResolveParams(options.Params); !resuming && (err != nil || !sameJSON(store.JSON(params), row.Params)) {
-		return refuse(ErrConflict, "the key %q belongs to run %d, which has other params", options.Key, row.ID)
+		return refusal.Errorf(ErrConflict, "the key %q belongs to run %d, which has other params", options.Key, row.ID)
 	}
 	if st.options.Solo {
 		st.adopt(row.ID)

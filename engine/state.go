@@ -36,6 +36,8 @@ type state struct {
 	timers pqueue.Queue[*timer]
 	// nextDue is no later than the earliest DueAt of any run, or zero if none has one.
 	nextDue store.Time
+	// sweptAt is the time of the last tick.
+	sweptAt store.Time
 
 	backlog
 	series    map[store.Text]*series
@@ -67,7 +69,7 @@ type run struct {
 	unread bool
 	// strays is true if a retry may have left tasks for items that no longer exist.
 	strays bool
-	// lane is set while the run is queued.
+	// lane is set until the first job begins.
 	lane *lane
 }
 

@@ -19,6 +19,10 @@ func (st *state) sweep() {
 	for _, r := range st.runs {
 		st.wakeSupervisor(r)
 	}
+	if st.now < st.sweptAt {
+		st.rewindSchedules()
+	}
+	st.sweptAt = st.now
 	st.wakeStalledSchedules()
 	st.evictPlans()
 	st.forgetPoolStarts()

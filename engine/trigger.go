@@ -70,6 +70,9 @@ func (st *state) advanceRunning(v *vertex) {
 // beginAttempt saves v's task in a state in which its attempt is under way.
 func (st *state) beginAttempt(v *vertex, as store.TaskState) {
 	st.begin(v.run)
+	if v != v.run.opening {
+		st.leaveLane(v.run)
+	}
 	t := v.ensureTask()
 	if t.State != store.TaskSnoozed && t.State != store.TaskRunning {
 		t.Attempt, t.Snoozes, t.LogSize, t.StartedAt = t.Attempt+1, 0, 0, st.now

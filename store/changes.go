@@ -45,7 +45,7 @@ func (c *Changes) countQueued(tenant string, change int) {
 
 // CountQueued tells other nodes of a change in a tenant's number of queued runs.
 func (tx *Tx) CountQueued(tenant string, change int) {
-	if tx.Publish {
+	if tx.journals() {
 		tx.outgoing.countQueued(tenant, change)
 	}
 }

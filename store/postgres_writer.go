@@ -147,7 +147,7 @@ func (w *postgresWriter) send(ctx context.Context, statements []statement) error
 
 func (w *postgresWriter) commit(ctx context.Context, tx *Tx, statements []statement) (err error) {
 	var payload []byte
-	if tx.Publish {
+	if tx.journals() {
 		if payload, err = json.Marshal(&tx.outgoing); err != nil {
 			w.forget()
 			return err

@@ -56,7 +56,7 @@ var insertPoolStarts = newBulk("INSERT INTO pool_starts ({columns}) {rows}", 0, 
 // AddPoolStart records a start.
 func (tx *Tx) AddPoolStart(s PoolStart) {
 	tx.add(insertPoolStarts, s.Pool, s.StartedAt)
-	if tx.Publish {
+	if tx.journals() {
 		tx.outgoing.PoolStarts = append(tx.outgoing.PoolStarts, s)
 	}
 }

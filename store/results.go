@@ -54,7 +54,7 @@ func (tx *Tx) AddResult(workflow string, r *Result) {
 	if r.OutputSize = len(r.Output); r.OutputSize > SmallOutput {
 		r.Output = nil
 	}
-	if tx.Publish {
+	if tx.journals() {
 		tx.outgoing.Results = append(tx.outgoing.Results, r)
 	}
 }

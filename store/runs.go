@@ -138,6 +138,7 @@ func (tx *Tx) AddRun(r *Run) {
 		tx.noteKey(Key{r.Workflow, string(r.Key)}, keyed{id: r.ID, added: r})
 	}
 	tx.PutRun(r)
+	tx.grow(len(r.Params))
 }
 
 // PutRun saves r as it is when the buffered writes are next sent. Call it again
@@ -158,10 +159,11 @@ func (tx *Tx) sealRuns() []batch {
 			inserts.rows = r.appendFixed(r.appendChanging(inserts.rows))
 		} else {
 			updates.rows = r.appendChanging(updates.rows)
+			tx.size += len(r.Params) // They are not written again, but they are published.
 		}
 		r.buffered, r.unsaved = false, false
 	}
-	if tx.Publish {
+	if tx.journals() {
 		tx.outgoing.Runs = append(tx.outgoing.Runs, tx.runs...)
 	}
 	tx.runs = nil
@@ -203,11 +205,12 @@ type Slot struct {
 	RunID       int64      `db:"id"`
 	Status      job.Status `db:"status"`
 	ScheduledAt Time       `db:"scheduled_at"`
+	Params      JSON       `db:"params"`
 }
 
 // Slots returns the runs that a workflow's schedules or backfills started for
 // the times from from to to, both included, oldest run first.
 func (tx *Tx) Slots(workflow string, from, to Time) []Slot {
-	return selectAll[Slot](tx, `SELECT id, status, scheduled_at FROM runs
+	return selectAll[Slot](tx, `SELECT id, status, scheduled_at, params FROM runs
 		WHERE workflow = ? AND scheduled_at >= ? AND scheduled_at <= ? AND series IS NOT NULL ORDER BY scheduled_at, id`, workflow, from, to)
 }

@@ -46,7 +46,7 @@ func (tx *Tx) sealSchedules() []batch {
 			s.LastAt, s.NextAt, s.PassReason, s.PassSince, s.Spec)
 		s.buffered = false
 	}
-	if tx.Publish {
+	if tx.journals() {
 		tx.outgoing.Schedules = append(tx.outgoing.Schedules, tx.schedules...)
 	}
 	tx.schedules = nil

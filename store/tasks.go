@@ -85,7 +85,7 @@ func (tx *Tx) sealTasks() []batch {
 			t.Generation, t.NodeID, t.ChildID, t.StartedAt, t.WakeAt, t.LogSize)
 		t.buffered = false
 	}
-	if tx.Publish {
+	if tx.journals() {
 		tx.outgoing.Tasks = append(tx.outgoing.Tasks, tx.tasks...)
 	}
 	tx.tasks = nil

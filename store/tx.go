@@ -31,6 +31,8 @@ type Tx struct {
 	schedules []*Schedule
 	batches   []batch
 	unsent    []statement
+	// size is about how many bytes have been written, of which sent have left the buffer.
+	size, sent int
 
 	lastRunID int64
 	newRuns   bool
@@ -97,13 +99,40 @@ func (tx *Tx) add(b *bulk, row ...any) {
 		i, tx.batches = len(tx.batches), append(tx.batches, batch{bulk: b})
 	}
 	tx.batches[i].rows = append(tx.batches[i].rows, row...)
-	if len(tx.batches[i].rows) >= maxBufferedValues {
+	size := 0
+	for _, value := range row {
+		switch value := value.(type) {
+		case JSON:
+			size += len(value)
+		case Text:
+			size += len(value)
+		case []byte:
+			size += len(value)
+		}
+	}
+	tx.grow(size)
+}
+
+const (
+	// rowSize is about what a buffered row takes apart from its long values.
+	rowSize = 512
+	// maxBuffered keeps a transaction from holding, or sending, all its rows at once.
+	maxBuffered = 4 << 20
+	// maxPublished is the size of a transaction past which other nodes are told
+	// only that it happened, and read the tables themselves.
+	maxPublished = 64 << 20
+)
+
+// grow counts a buffered row, and sends the buffer if it is full.
+func (tx *Tx) grow(size int) {
+	tx.size += rowSize + size
+	if tx.size-tx.sent > maxBuffered {
 		tx.flush()
 	}
 }
 
-// maxBufferedValues keeps a transaction over a huge run from holding all its rows at once.
-const maxBufferedValues = 1 << 16
+// journals reports whether rows are being kept for other nodes to take in.
+func (tx *Tx) journals() bool { return tx.Publish && tx.size <= maxPublished }
 
 // seal turns the buffered rows into statements. The rows that were put go
 // first, so that one put and then deleted stays deleted.
@@ -122,7 +151,7 @@ func (tx *Tx) flush() {
 	if tx.err == nil && len(tx.unsent) > 0 {
 		tx.err = tx.store.writer.send(tx.ctx, tx.unsent)
 	}
-	tx.unsent = nil
+	tx.unsent, tx.sent = nil, tx.size
 }
 
 // selectAll returns the rows of a query, which sees the transaction's writes.
