@@ -34,7 +34,6 @@ var startBrowser = sync.OnceValues(func() (context.Context, error) {
 	allocator, stop := chromedp.NewExecAllocator(context.Background(), options...)
 	ctx, cancel := chromedp.NewContext(allocator)
 	stopBrowser = func() {
-		_ = chromedp.Cancel(ctx) // If it does not close, stop kills it.
 		cancel()
 		stop()
 	}
