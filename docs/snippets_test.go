@@ -1,4 +1,4 @@
-// Package docs_test checks the manual's snippets against the code.
+// Package docs_test checks the manual's snippets, commands and links against the product.
 package docs_test
 
 import (
@@ -30,21 +30,24 @@ func read(t *testing.T, path string) string {
 	return string(text)
 }
 
+func pages(t *testing.T) []string {
+	t.Helper()
+	manual, err := filepath.Glob("*.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	return append(manual, "../README.md", "../examples/README.md")
+}
+
 // snippets returns the manual's blocks in a language, by page and line.
 func snippets(t *testing.T, language string) map[string]string {
 	t.Helper()
 	found := map[string]string{}
-	for _, pattern := range []string{"../README.md", "../examples/README.md", "*.md"} {
-		pages, err := filepath.Glob(pattern)
-		if err != nil {
-			t.Fatal(err)
-		}
-		for _, page := range pages {
-			text := read(t, page)
-			for _, at := range fence.FindAllStringSubmatchIndex(text, -1) {
-				if text[at[2]:at[3]] == language {
-					found[fmt.Sprintf("%s:%d", page, 1+strings.Count(text[:at[0]], "\n"))] = text[at[4]:at[5]]
-				}
+	for _, page := range pages(t) {
+		text := read(t, page)
+		for _, at := range fence.FindAllStringSubmatchIndex(text, -1) {
+			if text[at[2]:at[3]] == language {
+				found[fmt.Sprintf("%s:%d", page, 1+strings.Count(text[:at[0]], "\n"))] = text[at[4]:at[5]]
 			}
 		}
 	}

@@ -1,0 +1,1 @@
+calendars: {bank-holidays: {exclude: [2027-01-18]}}

@@ -1,0 +1,1 @@
+jobs: {approve: {signal: publish}}
