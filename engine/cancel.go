@@ -17,7 +17,7 @@ func (s *Scheduler) Cancel(ctx context.Context, id int64) (job.Run, error) {
 		case row.Status == job.Cancelled:
 			return nil
 		case row.Status.Ended():
-			return refusal.Errorf(ErrConflict, "run %d has already ended: it %s", id, row.Status)
+			return refusal.Errorf(ErrConflict, "run %d has already ended, as %s", id, row.Status)
 		}
 		if err := st.checkOwn(row); err != nil {
 			return err

@@ -38,10 +38,10 @@ func (c *clock) setBy(databaseNow store.Time) {
 	}
 }
 
-func (c *clock) open(log *slog.Logger, wake func()) (err error) {
+func (c *clock) open(log *slog.Logger, wake func(), options ...gocron.SchedulerOption) (err error) {
 	c.wake = wake
 	onPanic := gocron.AfterJobRunsWithPanic(func(_ uuid.UUID, _ string, cause any) { log.Error("a chore panicked", "panic", cause) })
-	c.cron, err = gocron.NewScheduler(gocron.WithLocation(time.UTC), gocron.WithGlobalJobOptions(gocron.WithEventListeners(onPanic)))
+	c.cron, err = gocron.NewScheduler(append(options, gocron.WithLocation(time.UTC), gocron.WithGlobalJobOptions(gocron.WithEventListeners(onPanic)))...)
 	if err == nil {
 		c.cron.Start()
 	}

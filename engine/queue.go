@@ -63,10 +63,10 @@ func (st *state) readQueue() {
 // checkRoom refuses more runs than the queue has room for.
 func (st *state) checkRoom(tenant string, runs int) error {
 	if limit := st.cfg.Tenants[tenant].MaxQueuedRuns; limit > 0 && st.queued.byTenant[tenant]+runs > limit {
-		return refusal.Errorf(ErrQueueFull, "the queue of tenant %q is full: its limit is %d runs (max_queued_runs)", tenant, limit)
+		return refusal.Errorf(ErrQueueFull, "the queue of tenant %q is full: its limit, max_queued_runs, is %d", tenant, limit)
 	}
 	if limit := st.cfg.QueueLimit(); st.queued.total+runs > limit {
-		return refusal.Errorf(ErrQueueFull, "the queue is full: the limit is %d runs (max_queued_runs)", limit)
+		return refusal.Errorf(ErrQueueFull, "the queue is full: its limit, max_queued_runs, is %d", limit)
 	}
 	return nil
 }

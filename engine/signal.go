@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/workflowd/workflowd/internal/refusal"
+	"github.com/workflowd/workflowd/internal/suggest"
 	"github.com/workflowd/workflowd/job"
 	"github.com/workflowd/workflowd/store"
 )
@@ -25,8 +26,17 @@ func (s *Scheduler) Signal(ctx context.Context, id int64, name string, data json
 	}
 	return s.steer(ctx, id, func(st *state, row *store.Run) error {
 		p := st.planOf(row.Definition)
-		if p == nil || name == "" || !slices.ContainsFunc(p.graph.Jobs, func(j job.Job) bool { return j.Signal == name }) {
-			return refusal.Errorf(ErrNotFound, "no job of run %d waits for a signal named %q", id, name)
+		if p == nil {
+			return st.tx.Err()
+		}
+		var signals []string
+		for i := range p.graph.Jobs {
+			if signal := p.graph.Jobs[i].Signal; signal != "" {
+				signals = append(signals, signal)
+			}
+		}
+		if !slices.Contains(signals, name) {
+			return refusal.Errorf(ErrNotFound, "no job of run %d waits for a signal named %q%s", id, name, suggest.Hint(name, signals))
 		}
 		switch sent := st.sentSignal(row, name); {
 		case sent != nil && sameJSON(sent.Data, store.JSON(data)):
@@ -34,7 +44,7 @@ func (s *Scheduler) Signal(ctx context.Context, id int64, name string, data json
 		case sent != nil:
 			return refusal.Errorf(ErrConflict, "%s has already sent run %d the signal %q, with other data", sent.Sender, id, name)
 		case row.Status.Ended():
-			return refusal.Errorf(ErrConflict, "run %d has already ended: it is %s", id, row.Status)
+			return refusal.Errorf(ErrConflict, "run %d has already ended, as %s", id, row.Status)
 		}
 		if err := st.checkOwn(row); err != nil {
 			return err
