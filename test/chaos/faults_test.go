@@ -37,7 +37,12 @@ func (w *world) storm(dice *rand.Rand) bool {
 		} else if time.Since(startedAt) > stall {
 			return false
 		}
-		w.wait(time.Duration(dice.IntN(600)) * time.Millisecond)
+		respite := time.Duration(dice.IntN(600)) * time.Millisecond
+		if w.dealt[kill] >= w.kills {
+			// Only starts are lacking, and on a slow machine the faults crowd them out.
+			respite *= 5
+		}
+		w.wait(respite)
 		victim := pick(dice, slices.DeleteFunc(w.daemons(), func(d *rig.Daemon) bool { return d == w.sleeper && dice.IntN(10) > 0 })...)
 		switch n := w.dealt[kill]; {
 		case w.cluster && w.sleeper == nil && n > w.dealt[pause]*w.pauseEvery && victim.URL() != "":

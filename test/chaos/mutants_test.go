@@ -81,7 +81,7 @@ var mutants = []mutant{
 			if row.NextAt != 0 && row.LastAt != 0 {
 				row.HandledUntil, row.NextAt = row.LastAt-1, row.LastAt
 			}`},
-		{"engine/fire.go", "len(st.tx.Slots(s.Workflow, slot, slot)) > 0", "false"},
+		{"engine/fire.go", "if mayBeTaken &&", "if false && mayBeTaken &&"},
 	}},
 	{name: "commands outlive the daemon", breaks: check.NoLeftovers, edits: []edit{
 		{"internal/command/watchdog.sh", "for group in $(set); do", "exit; for group in $(set); do"},
