@@ -111,8 +111,8 @@ func (st *state) decide(b *batch) {
 	for _, log := range b.logs {
 		st.saveLog(log)
 	}
-	for i := range b.outcomes {
-		st.takeOutcome(&b.outcomes[i])
+	for _, o := range b.outcomes {
+		st.takeOutcome(o)
 	}
 	st.handleDue()
 	if b.flags&ticked != 0 {

@@ -23,7 +23,7 @@ const (
 // batch is the input of one transaction.
 type batch struct {
 	flags    flags
-	outcomes []outcome
+	outcomes []*outcome
 	logs     []*attemptLog
 	requests []*request
 }

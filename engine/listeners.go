@@ -21,7 +21,7 @@ func (s *Scheduler) guard(ctx context.Context, name string, call func(context.Co
 	defer cancel()
 	done := make(chan error, 1)
 	go func() {
-		err := errors.New("it ended its goroutine with runtime.Goexit")
+		err := errGoexit
 		defer func() {
 			if panicked := recover(); panicked != nil {
 				err = fmt.Errorf("panic: %v\n\n%s", panicked, debug.Stack())

@@ -5,10 +5,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
 	"runtime/debug"
 	"slices"
-	"sync"
 	"sync/atomic"
 	"time"
 	"unicode/utf8"
@@ -27,11 +25,12 @@ var (
 	errLeaseLost = errors.New("the node lost the database")
 )
 
+var errGoexit = errors.New("it ended its goroutine with runtime.Goexit")
+
 // stopGrace is how long a Go job has to return once its context has ended.
 const stopGrace = 2 * time.Second
 
-// execution is one call of a job's body, on a worker. A worker is a goroutine
-// that lasts for that call.
+// execution is one call of a job's body, on a worker.
 type execution struct {
 	attempt
 	// vertex belongs to the commit loop. It is nil once the attempt is stale.
@@ -75,39 +74,8 @@ func (ex *execution) isCurrent(t *store.Task, node store.Ref) bool {
 	return t != nil && t.State == store.TaskRunning && t.NodeID == node && t.Attempt == ex.info.Attempt && t.Snoozes == ex.info.Snoozes
 }
 
-func (st *state) launch(launches, returned []*execution) {
-	if len(launches)+len(returned) == 0 {
-		return
-	}
-	st.workers.update(launches, returned)
-	// The lease may have ended since the claim, before these could be told.
-	leased := !st.store.Shared() || st.lease.held()
-	var unbegun atomic.Int64
-	unbegun.Store(int64(len(launches)))
-	begun := make(chan struct{})
-	for _, ex := range launches {
-		if !leased {
-			ex.stop(errLeaseLost)
-		}
-		go func() {
-			if unbegun.Add(-1) == 0 {
-				close(begun)
-			}
-			ex.work()
-		}()
-	}
-	// Jobs that end at once then share the next commit, where otherwise the first
-	// would take one to itself. The limit is for when other jobs hold every CPU.
-	if len(launches) > 1 {
-		select {
-		case <-begun:
-		case <-time.After(time.Millisecond):
-		}
-	}
-}
-
 func (ex *execution) work() {
-	o := outcome{execution: ex, err: errors.New("the job ended its goroutine with runtime.Goexit")}
+	o := &outcome{execution: ex, err: errGoexit}
 	var began time.Time
 	defer func() {
 		if panicked := recover(); panicked != nil {
@@ -191,7 +159,7 @@ func checkOutput(output []byte) error {
 	return nil
 }
 
-func (ex *execution) report(o outcome) {
+func (ex *execution) report(o *outcome) {
 	ex.log.close()
 	ex.scheduler.inbox.put(func(b *batch) { b.outcomes = append(b.outcomes, o) })
 }
@@ -215,42 +183,10 @@ func (ex *execution) stop(cause error) {
 		ex.scheduler.log.Warn("a job ignores its context, and keeps its worker until it returns",
 			"run", ex.info.RunID, "job", ex.info.Job, "cause", cause)
 		result := store.Result{StartedAt: store.Time(ex.startedAt.Load()), FinishedAt: ex.scheduler.clock.now()}
-		ex.report(outcome{execution: ex, result: result, err: cause, stop: cause, abandoned: true})
+		ex.report(&outcome{execution: ex, result: result, err: cause, stop: cause, abandoned: true})
 	})
 }
 
 func (st *state) stopAfterCommit(ex *execution, cause error) {
 	st.afterCommit(func() { ex.stop(cause) })
-}
-
-// workers has the executions from their launch until their return is committed.
-type workers struct {
-	mu   sync.Mutex
-	busy map[*execution]struct{}
-}
-
-func (w *workers) update(launched, returned []*execution) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if w.busy == nil {
-		w.busy = map[*execution]struct{}{}
-	}
-	for _, ex := range returned {
-		delete(w.busy, ex)
-	}
-	for _, ex := range launched {
-		w.busy[ex] = struct{}{}
-	}
-}
-
-func (w *workers) all() []*execution {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	return slices.Collect(maps.Keys(w.busy))
-}
-
-func (w *workers) stopAll(cause error) {
-	for _, ex := range w.all() {
-		ex.stop(cause)
-	}
 }

@@ -82,11 +82,12 @@ func newBulk(query string, keys int, columns string) *bulk {
 	return b
 }
 
-// text returns the query with {rows} filled in by rows, which is called once for each key.
-func (b *bulk) text(key int, rows func() string) string {
+// text returns the query with {rows} filled in by rows, which is called once for
+// each key, and with pairs of old and new words replaced.
+func (b *bulk) text(key int, rows func() string, replace ...string) string {
 	text, cached := b.texts.Load(key)
 	if !cached {
-		text = strings.Replace(b.query, "{rows}", rows(), 1)
+		text = strings.NewReplacer(append([]string{"{rows}", rows()}, replace...)...).Replace(b.query)
 		b.texts.Store(key, text)
 	}
 	return text.(string)

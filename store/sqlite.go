@@ -25,7 +25,8 @@ func (sqlite) list(ids []int64) any {
 }
 
 // expand cuts the rows into powers of two, so that a few prepared statements
-// serve any number of rows.
+// serve any number of rows. Any error ends the whole transaction, so OR FAIL
+// spares SQLite the journal with which it could undo a single statement.
 func (sqlite) expand(b *bulk, rows []any) []statement {
 	const mostRows = 64
 	for i := range rows {
@@ -37,7 +38,7 @@ func (sqlite) expand(b *bulk, rows []any) []statement {
 		query := b.text(n, func() string {
 			row := "(?" + strings.Repeat(",?", width-1) + ")"
 			return "VALUES " + row + strings.Repeat(","+row, n-1)
-		})
+		}, "INSERT INTO", "INSERT OR FAIL INTO", "UPDATE runs", "UPDATE OR FAIL runs")
 		statements, rows = append(statements, statement{query, rows[:n*width]}), rows[n*width:]
 	}
 	return statements

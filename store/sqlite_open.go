@@ -188,7 +188,8 @@ func (w *sqliteWriter) prepare(ctx context.Context) error {
 			return errForeign
 		}
 		// This precedes the write-ahead log, so that the id is in the file itself.
-		if _, err := w.db.ExecContext(ctx, fmt.Sprintf("PRAGMA page_size = 4096; PRAGMA application_id = %d", applicationID)); err != nil {
+		// A commit writes whole pages, and small ones make a hand-off quicker.
+		if _, err := w.db.ExecContext(ctx, fmt.Sprintf("PRAGMA page_size = 2048; PRAGMA application_id = %d", applicationID)); err != nil {
 			return err
 		}
 	}

@@ -1,0 +1,101 @@
+package engine
+
+import (
+	"maps"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+// launch starts the executions that a transaction has claimed.
+func (st *state) launch(launches, returned []*execution) {
+	if len(launches)+len(returned) == 0 {
+		return
+	}
+	st.workers.update(launches, returned)
+	if len(launches) == 0 {
+		return
+	}
+	// The lease may have ended since the claim, before these could be told.
+	if st.store.Shared() && !st.lease.held() {
+		for _, ex := range launches {
+			ex.stop(errLeaseLost)
+		}
+	}
+	if len(launches) == 1 {
+		go launches[0].work()
+		return
+	}
+	r := &relay{launches: launches, begun: make(chan struct{})}
+	go r.work()
+	// Jobs that end at once then share the next commit, where otherwise the first
+	// would take one to itself. The limit is for when other jobs hold every CPU.
+	select {
+	case <-r.begun:
+	case <-time.After(time.Millisecond):
+	}
+}
+
+// relay starts workers on demand. A worker is a goroutine, which sees to it that
+// another is on its way before it takes a job. So no job waits for another, and
+// jobs that end at once share a few goroutines.
+type relay struct {
+	launches []*execution
+	taken    atomic.Int64
+	// spare is true while a worker has been started and has not yet run.
+	spare atomic.Bool
+	// begun is closed when the last job is taken.
+	begun chan struct{}
+}
+
+func (r *relay) work() {
+	r.spare.Store(false)
+	for last := len(r.launches) - 1; ; {
+		i := int(r.taken.Add(1)) - 1
+		switch {
+		case i > last:
+			return
+		case i == last:
+			close(r.begun)
+		case !r.spare.Swap(true):
+			go r.work()
+		}
+		ex := r.launches[i]
+		// A long job must not keep the rest of its batch in memory.
+		r.launches[i] = nil
+		ex.work()
+	}
+}
+
+// workers has the executions from their launch until their return is committed.
+type workers struct {
+	mu   sync.Mutex
+	busy map[*execution]struct{}
+}
+
+func (w *workers) update(launched, returned []*execution) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.busy == nil {
+		w.busy = map[*execution]struct{}{}
+	}
+	for _, ex := range returned {
+		delete(w.busy, ex)
+	}
+	for _, ex := range launched {
+		w.busy[ex] = struct{}{}
+	}
+}
+
+func (w *workers) all() []*execution {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return slices.Collect(maps.Keys(w.busy))
+}
+
+func (w *workers) stopAll(cause error) {
+	for _, ex := range w.all() {
+		ex.stop(cause)
+	}
+}
