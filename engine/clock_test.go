@@ -27,7 +27,7 @@ func TestChoresGoOnWhenTheWallClockSteps(t *testing.T) {
 		if err := c.open(slog.Default(), func() {}, gocron.WithClock(wall)); err != nil {
 			t.Fatal(err)
 		}
-		defer c.close() //nolint:errcheck // The bubble fails if gocron does not stop.
+		defer c.close()
 		if err := c.every(time.Second, func() { turns.Add(1) }); err != nil {
 			t.Fatal(err)
 		}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"runtime"
 	"testing"
 	"time"
 
@@ -184,4 +185,21 @@ func TestASoloRunIsItsOwnUntilItsProcessDies(t *testing.T) {
 	l.open()
 	daemon.Tick()
 	daemon.finish(id, job.Succeeded, "a=succeeded b=succeeded")
+}
+
+func TestARestartDoesNotWaitForTheLeaseOfADeadProcess(t *testing.T) { // C1
+	if runtime.GOOS != "linux" {
+		t.Skip("only Linux says which processes can see each other")
+	}
+	l := newLatch()
+	w := flow("w", step("a", l.body))
+	r := startRig(t, engine.Options{DB: testdb.Postgres(t), Lease: time.Hour}, w)
+	r.start("w")
+	l.enter(t)
+	r.Crash()
+	// No process has this id, but in another container one might.
+	r.exec("UPDATE nodes SET pid = 1 << 30, pid_space = 'elsewhere'")
+	equal(t, "the busy workers of a node that cannot tell", startRig(t, r.options, w).stats().BusyWorkers, 0)
+	r.exec("UPDATE nodes SET pid_space = (SELECT pid_space FROM nodes WHERE id = 2)")
+	equal(t, "the busy workers of one that can", startRig(t, r.options, w).stats().BusyWorkers, 1)
 }

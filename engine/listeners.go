@@ -94,7 +94,7 @@ func tell[L any](st *state, runID int64, workflow, name string, call func(contex
 
 // tellListeners reports the end of an attempt that began.
 func (st *state) tellListeners(v *vertex, result *store.Result, willRetry bool) {
-	if result.StartedAt == 0 || v == v.run.opening || st.Empty() {
+	if result.StartedAt == 0 || v == v.run.opening || !st.HasJobListeners() {
 		return
 	}
 	s, execution := st.Scheduler, listener.Execution{Result: result.Public(v.run.Workflow), WillRetry: willRetry}

@@ -2,8 +2,11 @@ package engine
 
 import (
 	"encoding/json"
+	"errors"
 	"maps"
 	"os"
+	"strings"
+	"syscall"
 	"time"
 
 	"github.com/workflowd/workflowd/store"
@@ -32,7 +35,7 @@ func (st *state) join() {
 	st.self, st.nodeChanged = st.node, true
 	if st.self.ID == 0 {
 		host, _ := os.Hostname() // The name is only for people to read.
-		st.self = store.Node{ID: st.tx.NextNodeID(), Host: host, PID: os.Getpid(), OneRun: st.options.Solo, StartedAt: st.now}
+		st.self = store.Node{ID: st.tx.NextNodeID(), Host: host, PID: os.Getpid(), PIDSpace: pidSpace(), OneRun: st.options.Solo, StartedAt: st.now}
 	}
 	st.readNodes()
 	if st.node.ID == 0 {
@@ -49,12 +52,12 @@ func (st *state) readNodes() {
 		switch {
 		case n.ID == st.self.ID:
 			present = true
-		case n.ExpiresAt > st.tx.Now:
+		case n.ExpiresAt > st.tx.Now && !st.succeeds(n):
 			peers[n.ID] = struct{}{}
 		default:
 			st.tx.RemoveNode(n.ID, st.now)
 			if st.store.Shared() {
-				st.afterCommit(func() { st.log.Warn("a node's lease ran out; its jobs will run again", "node", n.ID, "host", n.Host) })
+				st.afterCommit(func() { st.log.Warn("a node is gone; its jobs will run again", "node", n.ID, "host", n.Host) })
 			}
 		}
 	}
@@ -69,6 +72,24 @@ func (st *state) readNodes() {
 		st.unpark()
 	}
 	st.peers, st.tx.Publish = peers, len(peers) > 0
+}
+
+// succeeds reports whether this node is starting where it can see that another's
+// process has died, so that a restart need not wait for that one's lease.
+func (st *state) succeeds(n store.Node) bool {
+	return st.node.ID == 0 && n.PIDSpace != "" && n.PIDSpace == st.self.PIDSpace && errors.Is(syscall.Kill(n.PID, 0), syscall.ESRCH)
+}
+
+// pidSpace names this boot of this machine, and the PID namespace within it. A
+// host's name would not do, since containers may share one.
+func pidSpace() store.Text {
+	boot, bootErr := os.ReadFile("/proc/sys/kernel/random/boot_id")
+	namespace, err := os.Readlink("/proc/self/ns/pid")
+	if bootErr != nil || err != nil {
+		return ""
+	}
+	host, _ := os.Hostname() // It tells apart machines that were cloned while running.
+	return store.Text(strings.TrimSpace(string(boot)) + " " + namespace + " " + host)
 }
 
 // leased reports whether this node may claim jobs.

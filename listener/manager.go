@@ -68,9 +68,9 @@ func (m *Manager) Matching(workflow, job string) []Entry {
 	return matched
 }
 
-// Empty reports whether no listener is registered.
-func (m *Manager) Empty() bool {
+// HasJobListeners reports whether any listener is registered.
+func (m *Manager) HasJobListeners() bool {
 	m.mu.RLock()
 	defer m.mu.RUnlock()
-	return len(m.entries) == 0
+	return len(m.entries) > 0
 }

@@ -7,6 +7,8 @@ type Node struct {
 	ID   Ref    `db:"id"`
 	Host string `db:"host"`
 	PID  int    `db:"pid"`
+	// PIDSpace is the same for processes that can see each other's PIDs. It is empty if unknown.
+	PIDSpace Text `db:"pid_space"`
 	// OneRun is true of a process that takes only its own runs.
 	OneRun bool `db:"one_run"`
 	// Condition is why the node starts no jobs, if it does not.
@@ -42,10 +44,10 @@ func (tx *Tx) NextNodeID() Ref { return first(selectAll[Ref](tx, "SELECT max(id)
 
 // PutNode saves this process's own node as present.
 func (tx *Tx) PutNode(n Node) {
-	tx.exec(`INSERT INTO nodes (id, host, pid, one_run, condition, started_at, expires_at, job_types, config)
-		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (id) DO UPDATE SET condition = excluded.condition,
+	tx.exec(`INSERT INTO nodes (id, host, pid, pid_space, one_run, condition, started_at, expires_at, job_types, config)
+		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (id) DO UPDATE SET condition = excluded.condition,
 		expires_at = excluded.expires_at, left_at = NULL, job_types = excluded.job_types, config = excluded.config`,
-		n.ID, n.Host, n.PID, n.OneRun, n.Condition, n.StartedAt, n.ExpiresAt, n.JobTypes, n.Config)
+		n.ID, n.Host, n.PID, n.PIDSpace, n.OneRun, n.Condition, n.StartedAt, n.ExpiresAt, n.JobTypes, n.Config)
 	tx.outgoing.NodesChanged = true
 }
 

@@ -184,6 +184,7 @@ CREATE TABLE nodes (
     id         bigint PRIMARY KEY,
     host       text NOT NULL,
     pid        bigint NOT NULL,
+    pid_space  text,
     one_run    boolean NOT NULL,
     condition  text,
     started_at timestamptz NOT NULL,

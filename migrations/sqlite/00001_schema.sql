@@ -176,6 +176,7 @@ CREATE TABLE nodes (
     id         INTEGER PRIMARY KEY,
     host       TEXT NOT NULL,
     pid        INTEGER NOT NULL,
+    pid_space  TEXT,
     one_run    BOOLEAN NOT NULL,
     condition  TEXT,
     started_at TEXT NOT NULL,
