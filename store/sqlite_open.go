@@ -19,6 +19,9 @@ import (
 // applicationID marks a SQLite file as workflowd's. It spells "wfld".
 const applicationID = 0x77666c64
 
+// pageSize is small because a commit writes whole pages, and a hand-off is one commit.
+const pageSize = 2048
+
 var (
 	errForeign  = errors.New("it is not a workflowd database, and was left as it is; choose another file")
 	errNoFolder = errors.New("its folder does not exist")
@@ -188,8 +191,7 @@ func (w *sqliteWriter) prepare(ctx context.Context) error {
 			return errForeign
 		}
 		// This precedes the write-ahead log, so that the id is in the file itself.
-		// A commit writes whole pages, and small ones make a hand-off quicker.
-		if _, err := w.db.ExecContext(ctx, fmt.Sprintf("PRAGMA page_size = 2048; PRAGMA application_id = %d", applicationID)); err != nil {
+		if _, err := w.db.ExecContext(ctx, fmt.Sprintf("PRAGMA page_size = %d; PRAGMA application_id = %d", pageSize, applicationID)); err != nil {
 			return err
 		}
 	}

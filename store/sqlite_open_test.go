@@ -33,7 +33,7 @@ func damage(t *testing.T, db, table string) {
 	check(t, errors.Join(c.Get(&page, "SELECT rootpage FROM sqlite_schema WHERE name = ?", table), c.Close()))
 	file, err := os.OpenFile(db, os.O_WRONLY, 0)
 	check(t, err)
-	_, err = file.WriteAt(bytes.Repeat([]byte{0xa5}, 4096), (page-1)*4096)
+	_, err = file.WriteAt(bytes.Repeat([]byte{0xa5}, pageSize), (page-1)*pageSize)
 	check(t, errors.Join(err, file.Close()))
 }
 
@@ -91,7 +91,7 @@ func TestWhatIsNoFileIsRefused(t *testing.T) {
 func TestDamagedFileNamesTheRemedy(t *testing.T) {
 	t.Run("truncated", func(t *testing.T) {
 		db := withOneRun(t, testdb.SQLite(t))
-		for _, size := range []int64{20 * 4096, 4096 + 17, 100} {
+		for _, size := range []int64{20 * pageSize, pageSize + 17, 100} {
 			check(t, os.Truncate(db, size))
 			before := folderOf(t, db)
 			bothRefuse(t, db, "restore a backup")

@@ -7,7 +7,6 @@ import (
 
 	"github.com/workflowd/workflowd/bench/report"
 	"github.com/workflowd/workflowd/bench/shape"
-	"github.com/workflowd/workflowd/bench/stores"
 	"github.com/workflowd/workflowd/store"
 )
 
@@ -87,7 +86,7 @@ func signals(r *rig) {
 func restart(r *rig) {
 	s, runs := r.site(), r.size(10_000)
 	s.workflow("held", "jobs:\n  first: {uses: noop}\n  held: {uses: hold, needs: first}\n  last: {uses: noop, needs: held}\n")
-	// With a worker for each, every run is in the middle of a job. On PostgreSQL the wait for the lease is part of the figure.
+	// With a worker for each, every run is in the middle of a job.
 	n := s.serve("--workers", strconv.Itoa(runs))
 	n.start("held", runs)
 	s.until(func() bool { return s.count(succeeded) == runs })
@@ -96,12 +95,9 @@ func restart(r *rig) {
 	launched := time.Now()
 	s.serve()
 	s.finish()
-	all, target := time.Since(launched), report.AtMost(1000)
-	if r.Database == stores.Postgres {
-		target = report.AtMost(15_000)
-	}
+	all := time.Since(launched)
 	expect("results", s.count(succeeded), 3*runs)
 	first := value[store.Time](s, "SELECT min(started_at) FROM results WHERE job = 'held'").Std()
-	r.took("to the first job, after kill -9 with "+count(runs)+" running runs", first.Sub(launched), target)
+	r.took("to the first job, after kill -9 with "+count(runs)+" running runs", first.Sub(launched), report.AtMost(1000))
 	r.took("to the end of them all", all, noTarget)
 }
