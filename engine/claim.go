@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/workflowd/workflowd/internal/memory"
+	"github.com/workflowd/workflowd/job"
 	"github.com/workflowd/workflowd/store"
 )
 
@@ -23,6 +24,39 @@ func (st *state) offer(v *vertex) {
 		v.ticket.Remaining = r.remaining[v.index]
 	}
 	st.ready.Push(&v.ticket, v.needs())
+}
+
+// bodyOf returns the code of a job, or nil if this node lacks it.
+func (st *state) bodyOf(v *vertex) job.Func {
+	r := v.run
+	if v == r.opening {
+		return st.openingBody(r)
+	}
+	j := &r.plan.graph.Jobs[v.index]
+	switch {
+	case j.Workflow != "" && (v.task == nil || v.task.ChildID == 0) && st.planNamed(j.Workflow) == nil:
+		return nil
+	case !j.NeedsWorker():
+		return st.Job(job.Noop)
+	}
+	if j.Func != nil && !r.plan.live {
+		current := st.registered[r.Workflow]
+		if current == nil {
+			return nil
+		}
+		i, exists := current.graph.Index(j.Name)
+		if !exists {
+			return nil
+		}
+		j = &current.graph.Jobs[i]
+	}
+	switch {
+	case j.Uses != "":
+		return st.Job(j.Uses)
+	case j.Run != nil:
+		return st.commands.Job(j.Run)
+	}
+	return j.Func
 }
 
 // park sets a job aside until the registry or the cluster changes.
