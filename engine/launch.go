@@ -17,11 +17,12 @@ func (st *state) launch(launches, returned []*execution) {
 	if len(launches) == 0 {
 		return
 	}
-	// The lease may have ended since the claim, before these could be told.
-	if st.store.Shared() && !st.lease.held() {
-		for _, ex := range launches {
-			ex.stop(errLeaseLost)
-		}
+	// All jobs may have been stopped since the claim, before these were among them.
+	switch {
+	case st.interrupting.Load():
+		st.workers.stopAll(errShutdown)
+	case st.store.Shared() && !st.lease.held():
+		st.workers.stopAll(errLeaseLost)
 	}
 	if len(launches) == 1 {
 		go launches[0].work()

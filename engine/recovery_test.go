@@ -3,8 +3,11 @@ package engine_test
 import (
 	"context"
 	"encoding/json"
+	"sync"
 	"testing"
+	"testing/synctest"
 
+	"github.com/workflowd/workflowd/engine"
 	"github.com/workflowd/workflowd/internal/testdb"
 	"github.com/workflowd/workflowd/job"
 )
@@ -138,6 +141,29 @@ func TestShutdownInterruptsWhenItsTimeIsUp(t *testing.T) {
 		r.finish(id, job.Succeeded, "a=succeeded")
 		equal(t, "the output", r.results(id)["a"].Output, json.RawMessage("2"))
 		contains(t, column[string](r, "SELECT error FROM attempts WHERE attempt = 1")[0], "shut down")
+	})
+}
+
+func TestShutdownInterruptsAJobThatIsBeingLaunched(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := startRig(t, on(testdb.SQLite(t)), flow("w", step("a", newLatch().body)))
+		// An observer holds the commit loop between the job's claim and its launch.
+		claimed, launch := make(chan struct{}), make(chan struct{})
+		hold := sync.OnceFunc(func() {
+			close(claimed)
+			<-launch
+		})
+		r.Observe(func(engine.Commit) { hold() })
+		go r.StartRun(r.ctx, "w", engine.StartOptions{}) //nolint:errcheck // The claim shows that it started.
+		<-claimed
+		over, end := context.WithCancel(r.ctx)
+		end()
+		stopped := make(chan error)
+		go func() { stopped <- r.Shutdown(over) }()
+		synctest.Wait()
+		close(launch)
+		must(t, <-stopped)
+		equal(t, "the attempts", column[string](r, "SELECT status FROM attempts"), []string{"interrupted"})
 	})
 }
 

@@ -51,6 +51,8 @@ type Scheduler struct {
 	delivering sync.Mutex
 	started    atomic.Bool
 	shutdown   sync.Once
+	// interrupting is true once Shutdown has stopped waiting for jobs to finish.
+	interrupting atomic.Bool
 }
 
 // Open opens the database, creating it if need be, and returns a scheduler that
@@ -151,6 +153,7 @@ func (s *Scheduler) drain(ctx context.Context) error {
 		return nil
 	case <-ctx.Done():
 	}
+	s.interrupting.Store(true)
 	s.workers.stopAll(errShutdown)
 	select {
 	case <-s.loop.drained:
