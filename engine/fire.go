@@ -94,14 +94,14 @@ func (st *state) startSlot(s *schedule, slot store.Time, missed bool) bool {
 	if p == nil {
 		return true
 	}
+	siblings := st.schedules.byWorkflow[s.Workflow]
 	// A lone schedule that is on time knows that nothing else has taken its slot.
-	mayBeTaken := missed || slot < st.now.Add(-time.Second) || slot <= s.LastAt || len(st.schedules.byWorkflow[s.Workflow]) > 1
+	mayBeTaken := missed || slot < st.now.Add(-time.Second) || slot <= s.LastAt || len(siblings) > 1
 	if mayBeTaken && slices.ContainsFunc(st.tx.Slots(s.Workflow, slot, slot), st.ownerTest(s, p.graph)) {
 		return true
 	}
 	catchingUp := s.spec.Misfire == job.MisfireAll && missed
 	// Runs of one time, from schedules with different params, wait for each other.
-	siblings := st.schedules.byWorkflow[s.Workflow]
 	together := slices.ContainsFunc(siblings, func(other *schedule) bool { return other.LastAt == slot })
 	if overlap == "" || (catchingUp || together) && overlap != job.OverlapAllow {
 		overlap = job.OverlapQueue

@@ -1,7 +1,5 @@
 package store
 
-import "context"
-
 // Node is a row of nodes: a process that runs jobs, or once did.
 type Node struct {
 	ID   Ref    `db:"id"`
@@ -29,14 +27,9 @@ const (
 	NodeLowMemory Text = "low_memory"
 )
 
-const selectNodes = "SELECT * FROM nodes WHERE left_at IS NULL ORDER BY id"
-
 // Nodes returns the nodes that have not left or been given up.
-func (tx *Tx) Nodes() []Node { return selectAll[Node](tx, selectNodes) }
-
-// Nodes returns the nodes that have not left or been given up.
-func (r *Reader) Nodes(ctx context.Context) ([]Node, error) {
-	return readAll[Node](ctx, r, selectNodes)
+func (tx *Tx) Nodes() []Node {
+	return selectAll[Node](tx, "SELECT * FROM nodes WHERE left_at IS NULL ORDER BY id")
 }
 
 // NextNodeID returns an id that no node has had.

@@ -1,7 +1,5 @@
 package store
 
-import "context"
-
 // Schedule is a row of schedules.
 type Schedule struct {
 	Workflow string `db:"workflow"`
@@ -59,14 +57,9 @@ func (tx *Tx) DeleteSchedule(s *Schedule) {
 	tx.outgoing.SchedulesDropped = true
 }
 
-const selectSchedules = "SELECT * FROM schedules ORDER BY workflow, position"
-
 // Schedules returns all schedules.
-func (tx *Tx) Schedules() []*Schedule { return selectAll[*Schedule](tx, selectSchedules) }
-
-// Schedules returns all schedules.
-func (r *Reader) Schedules(ctx context.Context) ([]*Schedule, error) {
-	return readAll[*Schedule](ctx, r, selectSchedules)
+func (tx *Tx) Schedules() []*Schedule {
+	return selectAll[*Schedule](tx, "SELECT * FROM schedules ORDER BY workflow, position")
 }
 
 // PassedOver is a row of passed_over: a span of slots that started no run.
