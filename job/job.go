@@ -69,24 +69,6 @@ type Job struct {
 // runs only wait.
 func (j *Job) NeedsWorker() bool { return j.Signal == "" && j.Workflow == "" }
 
-// Command is a program that a job runs. One of Shell and Args is set.
-type Command struct {
-	// Shell is a script for /bin/sh.
-	Shell string `json:"shell,omitempty"`
-	// Args is a program and its arguments, run without a shell.
-	Args []string `json:"args,omitempty"`
-	// Dir is the working directory. Empty means the daemon's.
-	Dir string `json:"dir,omitempty"`
-	// Env is added to the daemon's environment.
-	Env map[string]string `json:"env,omitempty"`
-	// SkipExitCode, if not zero, is the exit status that skips the job.
-	SkipExitCode int `json:"skip_exit_code,omitempty"`
-	// SnoozeExitCode, if not zero, is the exit status that snoozes the job for
-	// SnoozeFor.
-	SnoozeExitCode int           `json:"snooze_exit_code,omitempty"`
-	SnoozeFor      time.Duration `json:"snooze_for,omitempty"`
-}
-
 // RetryPolicy says how often a failing job is tried, and how far apart.
 type RetryPolicy struct {
 	// Attempts counts the first. Zero means one.

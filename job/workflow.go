@@ -13,6 +13,8 @@ type Workflow struct {
 	// Params declares the params with their defaults. JSON null means required.
 	Params Values `json:"params,omitempty"`
 	Jobs   []Job  `json:"jobs"`
+	// Shell is the Interpreter of each script that does not choose its own.
+	Shell []string `json:"shell,omitempty"`
 	// StopOnFailure cancels the other branches when a job fails.
 	StopOnFailure bool `json:"stop_on_failure,omitempty"`
 	// Timeout fails a run that has been running for this long.
@@ -46,11 +48,10 @@ func (w *Workflow) clone() Workflow {
 	for i := range c.Jobs {
 		j := &c.Jobs[i]
 		if j.With = maps.Clone(j.With); j.Run != nil {
-			run := *j.Run
-			run.Args, run.Env = slices.Clone(run.Args), maps.Clone(run.Env)
-			j.Run = &run
+			j.Run = j.Run.within(w)
 		}
 	}
+	c.Shell = nil
 	return c
 }
 

@@ -40,6 +40,7 @@ var jobKeys = yamlfile.Keys[jobReader]{
 		j.When = yamlfile.Keyword(v, job.AllSucceeded, job.NoneFailed, job.AnySucceeded, job.AnyFailed, job.AllDone, job.Always)
 	},
 	"env":            ofCommand(func(c *job.Command, v value) { c.Env = v.TextMap() }),
+	"shell":          ofCommand(func(c *job.Command, v value) { c.Interpreter = readShell(v) }),
 	"skip_exit_code": ofCommand(func(c *job.Command, v value) { c.SkipExitCode = v.Positive() }),
 	"snooze":         ofCommand(snoozeKeys.Read),
 }
@@ -49,30 +50,6 @@ var retryKeys = yamlfile.Keys[job.RetryPolicy]{
 	"attempts":    func(p *job.RetryPolicy, v value) { p.Attempts = v.Positive() },
 	"backoff":     func(p *job.RetryPolicy, v value) { p.Backoff = max(v.Duration(), time.Nanosecond) },
 	"max_backoff": func(p *job.RetryPolicy, v value) { p.MaxBackoff = max(v.Duration(), time.Nanosecond) },
-}
-
-var snoozeKeys = yamlfile.Keys[job.Command]{
-	"exit_code": func(c *job.Command, v value) { c.SnoozeExitCode = v.Positive() },
-	"for":       func(c *job.Command, v value) { c.SnoozeFor = v.Duration() },
-}
-
-func ofCommand(read func(*job.Command, value)) func(*jobReader, value) {
-	return func(j *jobReader, v value) {
-		j.commandKeys = append(j.commandKeys, v)
-		read(&j.command, v)
-	}
-}
-
-func (j *jobReader) readRun(v value) {
-	j.hasRun = true
-	switch {
-	case v.IsList():
-		j.command.Args = v.Texts()
-	case v.IsMapping():
-		v.Refusef(`must be a command or a list of arguments, not a mapping; put quotes around a command that has ": " in it or begins with {`)
-	default:
-		j.command.Shell = v.Text()
-	}
 }
 
 func (j *jobReader) readRetry(v value) {

@@ -29,6 +29,7 @@ var workflowKeys = yamlfile.Keys[reader]{
 	"deadline":    func(r *reader, v value) { r.Workflow.Deadline = v.Duration() },
 	"tenant":      func(r *reader, v value) { r.Workflow.Tenant = v.Text() },
 	"priority":    func(r *reader, v value) { r.Workflow.Priority = v.Int() },
+	"shell":       func(r *reader, v value) { r.Workflow.Shell = readShell(v) },
 	"params":      (*reader).readParams,
 	"schedule":    (*reader).deferSchedules,
 	"jobs":        (*reader).readJobs,

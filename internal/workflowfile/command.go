@@ -1,0 +1,33 @@
+package workflowfile
+
+import (
+	"github.com/workflowd/workflowd/internal/yamlfile"
+	"github.com/workflowd/workflowd/job"
+)
+
+var snoozeKeys = yamlfile.Keys[job.Command]{
+	"exit_code": func(c *job.Command, v value) { c.SnoozeExitCode = v.Positive() },
+	"for":       func(c *job.Command, v value) { c.SnoozeFor = v.Duration() },
+}
+
+func ofCommand(read func(*job.Command, value)) func(*jobReader, value) {
+	return func(j *jobReader, v value) {
+		j.commandKeys = append(j.commandKeys, v)
+		read(&j.command, v)
+	}
+}
+
+func (j *jobReader) readRun(v value) {
+	j.hasRun = true
+	switch {
+	case v.IsList():
+		j.command.Args = v.Texts()
+	case v.IsMapping():
+		v.Refusef(`must be a command or a list of arguments, not a mapping; put quotes around a command that has ": " in it or begins with {`)
+	default:
+		j.command.Shell = v.Text()
+	}
+}
+
+// readShell reads the key shell, of a job or a workflow.
+func readShell(v value) []string { return v.Texts() }

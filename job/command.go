@@ -1,0 +1,54 @@
+package job
+
+import (
+	"maps"
+	"slices"
+	"strings"
+	"time"
+)
+
+// Command is a program that a job runs. One of Shell and Args is set.
+type Command struct {
+	// Shell is a script for /bin/sh.
+	Shell string `json:"shell,omitempty"`
+	// Interpreter is the program, with its arguments, that runs Shell. It is the
+	// key shell of a workflow file.
+	Interpreter []string `json:"interpreter,omitempty"`
+	// Args is a program and its arguments, run without a shell.
+	Args []string `json:"args,omitempty"`
+	// Dir is the working directory. Empty means the daemon's.
+	Dir string `json:"dir,omitempty"`
+	// Env is added to the daemon's environment.
+	Env map[string]string `json:"env,omitempty"`
+	// SkipExitCode, if not zero, is the exit status that skips the job.
+	SkipExitCode int `json:"skip_exit_code,omitempty"`
+	// SnoozeExitCode, if not zero, is the exit status that snoozes the job for
+	// SnoozeFor.
+	SnoozeExitCode int           `json:"snooze_exit_code,omitempty"`
+	SnoozeFor      time.Duration `json:"snooze_for,omitempty"`
+}
+
+// within returns a copy of the command as it runs in w.
+func (c Command) within(w *Workflow) *Command {
+	if len(c.Interpreter) == 0 && len(c.Args) == 0 && !strings.HasPrefix(c.Shell, "#!") {
+		c.Interpreter = w.Shell
+	}
+	c.Interpreter, c.Args, c.Env = slices.Clone(c.Interpreter), slices.Clone(c.Args), maps.Clone(c.Env)
+	return &c
+}
+
+func (c *checker) checkCommand(job string, run *Command) {
+	hasShell := strings.TrimSpace(run.Shell) != ""
+	c.refuse(!hasShell && (len(run.Args) == 0 || run.Args[0] == ""), job, "run", "its command is empty")
+	c.refuse(hasShell && len(run.Args) > 0, job, "run", "its command has both a script and arguments")
+	c.refuse(strings.Contains(run.Shell+strings.Join(run.Args, ""), "\x00"), job, "run", "its command has a NUL character")
+	c.refuse(run.SkipExitCode < 0 || run.SkipExitCode > 255, job, "skip_exit_code", "skip_exit_code must be from 1 to 255")
+	c.refuse(run.SnoozeExitCode < 0 || run.SnoozeExitCode > 255, job, "snooze", "the exit code of snooze must be from 1 to 255")
+	c.refuse(run.SnoozeFor < 0 || (run.SnoozeExitCode == 0) != (run.SnoozeFor == 0), job, "snooze", "snooze needs both an exit code and a duration")
+	c.refuse(run.SnoozeExitCode != 0 && run.SnoozeExitCode == run.SkipExitCode, job, "snooze", "snooze and skip_exit_code have the same exit code")
+	for name, value := range run.Env {
+		if name == "" || strings.ContainsAny(name, "=\x00") || strings.Contains(value, "\x00") {
+			c.refuse(true, job, "env", "%q cannot be an environment variable: a name has no =, and neither it nor a value has NUL", name)
+		}
+	}
+}
