@@ -19,6 +19,10 @@ type Node struct {
 	// JobTypes is an array of names, and Config a config.Config with its defaults filled in.
 	JobTypes JSON `db:"job_types"`
 	Config   JSON `db:"config"`
+	// Listeners is an array of listener.Profile.
+	Listeners JSON `db:"listeners"`
+	// ZoneData is the version of the time zone data that the node goes by.
+	ZoneData Text `db:"zone_data"`
 }
 
 // The values of Node.Condition.

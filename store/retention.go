@@ -26,8 +26,11 @@ func (a *allowance) take(sizes []int) (n int) {
 func (a *allowance) spent() bool { return a.rows <= 0 || a.bytes <= 0 }
 
 // expired is the condition of a run that ended before a time. A child stays for as
-// long as its parent, which may yet read it or retry it.
-const expired = "finished_at < ? AND NOT EXISTS (SELECT 1 FROM runs parent WHERE parent.id = runs.parent_id)"
+// long as its parent, which may yet read it or retry it, and any run for as long as
+// a listener or a follower has yet to hear of it.
+const expired = `finished_at < ? AND NOT EXISTS (SELECT 1 FROM runs parent WHERE parent.id = runs.parent_id)
+	AND NOT EXISTS (SELECT 1 FROM listener_calls c WHERE c.workflow = runs.workflow AND c.run_id = runs.id)
+	AND NOT EXISTS (SELECT 1 FROM unfollowed_runs u WHERE u.run_id = runs.id)`
 
 // ExpiredRuns returns one step's worth of the runs that ended from from on and
 // before cutoff and have no parent left, and when the last of them ended.
@@ -71,6 +74,7 @@ var runTables = []struct{ name, key, large string }{
 	{"past_attempts", "run_id, job, attempt", "output"},
 	{"tasks", "run_id, job", "job"},
 	{"signals", "run_id, name", "data"},
+	{"undoable", "run_id, job", "job"},
 	{"audit", "run_id, id", "detail"},
 	{"logs", "run_id, job, attempt, byte_offset", "data"},
 }

@@ -16,7 +16,8 @@ func TestSweepKnowsEveryTableWithARunID(t *testing.T) {
 	maps.DeleteFunc(tables, func(_ string, columns []string) bool {
 		return !slices.ContainsFunc(columns, func(c string) bool { return strings.HasPrefix(c, "run_id ") })
 	})
-	var swept []string
+	// A run does not expire while it has rows in these.
+	swept := []string{"listener_calls", "unfollowed_runs"}
 	for _, table := range runTables {
 		swept = append(swept, table.name)
 	}

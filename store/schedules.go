@@ -18,13 +18,16 @@ type Schedule struct {
 	PassSince  Time `db:"pass_since"`
 	// Spec is a job.Schedule.
 	Spec JSON `db:"spec"`
+	// Retired is true while the workflow has no schedule or is gone. The row then
+	// only keeps its pause and its place, in case it comes back.
+	Retired bool `db:"retired"`
 
 	buffered bool
 }
 
 var upsertSchedules = newBulk("INSERT INTO schedules ({columns}) {rows} ON CONFLICT (workflow, id) DO UPDATE SET {overwrite}", 2,
 	`workflow text, id text, position bigint, paused boolean, created_at timestamptz, handled_until timestamptz,
-	last_at timestamptz, next_at timestamptz, pass_reason text, pass_since timestamptz, spec text`)
+	last_at timestamptz, next_at timestamptz, pass_reason text, pass_since timestamptz, spec text, retired boolean`)
 
 // PutSchedule saves s as it is when the buffered writes are next sent. Call it
 // again after each change.
@@ -41,7 +44,7 @@ func (tx *Tx) sealSchedules() []batch {
 	var rows []any
 	for _, s := range tx.schedules {
 		rows = append(rows, s.Workflow, s.ID, s.Position, s.Paused, s.CreatedAt, s.HandledUntil,
-			s.LastAt, s.NextAt, s.PassReason, s.PassSince, s.Spec)
+			s.LastAt, s.NextAt, s.PassReason, s.PassSince, s.Spec, s.Retired)
 		s.buffered = false
 	}
 	if tx.journals() {

@@ -7,11 +7,15 @@ type Signal struct {
 	Sender string `db:"sender"`
 	SentAt Time   `db:"sent_at"`
 	Data   JSON   `db:"data"`
+	// Rejected is true if the sender turned the job down, for Reason.
+	Rejected bool `db:"rejected"`
+	Reason   Text `db:"reason"`
 }
 
 // AddSignal stores a signal.
 func (tx *Tx) AddSignal(s Signal) {
-	tx.exec("INSERT INTO signals (run_id, name, sender, sent_at, data) VALUES (?, ?, ?, ?, ?)", s.RunID, s.Name, s.Sender, s.SentAt, s.Data)
+	tx.exec("INSERT INTO signals (run_id, name, sender, sent_at, data, rejected, reason) VALUES (?, ?, ?, ?, ?, ?, ?)",
+		s.RunID, s.Name, s.Sender, s.SentAt, s.Data, s.Rejected, s.Reason)
 }
 
 // Signal returns the signal that a run was sent under a name, or nil.

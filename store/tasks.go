@@ -43,6 +43,8 @@ type Task struct {
 	WakeAt    Time `db:"wake_at" json:",omitempty"`
 	// LogSize is where the log goes on after a snooze.
 	LogSize int64 `db:"log_size" json:",omitempty"`
+	// Cleared is a JSON array of the listeners on other nodes that have let the next attempt go.
+	Cleared JSON `db:"cleared" json:",omitempty"`
 
 	buffered bool
 }
@@ -50,7 +52,7 @@ type Task struct {
 var (
 	upsertTasks = newBulk("INSERT INTO tasks ({columns}) {rows} ON CONFLICT (run_id, job) DO UPDATE SET {overwrite}", 2,
 		`run_id bigint, job text, state text, attempt bigint, snoozes bigint, failures bigint, interruptions bigint,
-		generation bigint, node_id bigint, child_id bigint, started_at timestamptz, wake_at timestamptz, log_size bigint`)
+		generation bigint, node_id bigint, child_id bigint, started_at timestamptz, wake_at timestamptz, log_size bigint, cleared text`)
 	deleteTasks   = deleteJobsFrom("tasks")
 	deleteResults = deleteJobsFrom("results")
 )
@@ -82,7 +84,7 @@ func (tx *Tx) sealTasks() []batch {
 	rows := make([]any, 0, len(tx.tasks)*len(upsertTasks.columns))
 	for _, t := range tx.tasks {
 		rows = append(rows, t.RunID, t.Job, string(t.State), t.Attempt, t.Snoozes, t.Failures, t.Interruptions,
-			t.Generation, t.NodeID, t.ChildID, t.StartedAt, t.WakeAt, t.LogSize)
+			t.Generation, t.NodeID, t.ChildID, t.StartedAt, t.WakeAt, t.LogSize, t.Cleared)
 		t.buffered = false
 	}
 	if tx.journals() {

@@ -1,9 +1,7 @@
 package api
 
 import (
-	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"net/http"
 	"reflect"
@@ -21,11 +19,6 @@ type StartRequest struct {
 	Params job.Values `json:"params,omitempty" doc:"Values for the params that the workflow declares."`
 	Key    string     `json:"key,omitempty" doc:"Makes the start idempotent."`
 	At     string     `json:"at,omitempty" doc:"Holds the run until this time, which is UTC if it has no offset."`
-}
-
-// RetryRequest is the body of a retry.
-type RetryRequest struct {
-	From string `json:"from,omitempty" doc:"A job to run again, with all below it, even if it succeeded."`
 }
 
 // RunPath names a run in a route's path. It is exported for huma, which skips other embedded structs.
@@ -72,16 +65,6 @@ type (
 		RunPath
 		Timeout int `query:"timeout" default:"30" minimum:"0" maximum:"3600" doc:"Seconds to wait."`
 	}
-	retryInput struct {
-		RunPath
-		From    string `query:"from" doc:"The same as the body's."`
-		RawBody []byte
-	}
-	signalInput struct {
-		RunPath
-		Name    string `path:"signal"`
-		RawBody []byte
-	}
 )
 
 func (s *Server) addRunRoutes() {
@@ -104,18 +87,6 @@ func (s *Server) addRunRoutes() {
 			return s.inspector.Job(ctx, in.ID, in.Name)
 		})
 	serve(s, operation{route: "GET /runs/{id}/wait", id: "waitForRun", needs: listeners, summary: "Get a run once it has ended or the timeout has passed"}, s.waitForRun)
-	serve(s, operation{route: "POST /runs/{id}/cancel", id: "cancelRun", needs: operators, summary: "Cancel a run"},
-		func(ctx context.Context, in *RunPath) (job.Run, error) { return s.scheduler.Cancel(ctx, in.ID) })
-	serve(s, operation{
-		route: "POST /runs/{id}/retry", id: "retryRun", needs: operators, takes: reflect.TypeFor[RetryRequest](),
-		summary: "Run again what failed or was cancelled",
-	}, s.retryRun)
-	serve(s, operation{
-		route: "POST /runs/{id}/signals/{signal}", id: "signalRun", needs: operators, takes: reflect.TypeFor[json.RawMessage](),
-		summary: "Send a signal, with the body as its data",
-	}, func(ctx context.Context, in *signalInput) (job.Run, error) {
-		return s.scheduler.Signal(ctx, in.ID, in.Name, tidy(in.RawBody))
-	})
 }
 
 func (s *Server) startRun(ctx context.Context, in *startInput) (*startOutput, error) {
@@ -176,15 +147,4 @@ func (s *Server) waitForRun(ctx context.Context, in *waitInput) (inspect.RunSumm
 	ctx, cancel := context.WithTimeout(ctx, workTimeout)
 	defer cancel()
 	return s.inspector.Run(ctx, in.ID)
-}
-
-func (s *Server) retryRun(ctx context.Context, in *retryInput) (job.Run, error) {
-	request, err := decode[RetryRequest](in.RawBody)
-	switch {
-	case err != nil:
-		return job.Run{}, err
-	case request.From != "" && in.From != "" && request.From != in.From:
-		return job.Run{}, problem(http.StatusUnprocessableEntity, "from is %q in the query and %q in the body", in.From, request.From)
-	}
-	return s.scheduler.Retry(ctx, in.ID, cmp.Or(request.From, in.From))
 }

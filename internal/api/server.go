@@ -104,6 +104,7 @@ func New(options Options) *Server {
 
 	s.api = s.newAPI()
 	s.addRunRoutes()
+	s.addSteeringRoutes()
 	s.addLogRoutes()
 	s.addWorkflowRoutes()
 	s.addEventRoute()
