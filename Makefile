@@ -1,5 +1,5 @@
 # Needs Go and a C compiler.
-.PHONY: build demo test race lint chaos bench dist clean
+.PHONY: build demo test race lint chaos bench zones dist clean
 
 build:
 	go build -o bin/workflowd ./cmd/workflowd
@@ -29,6 +29,10 @@ chaos:
 
 bench:
 	cd bench && go run .
+
+# Takes this machine's time zone data as the built-in one. Do it before a release.
+zones:
+	scripts/zones.sh
 
 dist:
 	scripts/dist.sh

@@ -1,43 +1,40 @@
 package timetable
 
 import (
-	"regexp"
 	"strings"
 	"sync"
 	"time"
-	_ "time/tzdata" // Containers often have no zone database.
 )
 
-// locations maps a name as typed to its *time.Location. Loading reads a file,
-// and thousands of schedules share a few zones.
+// locations maps a name in lower case to its *time.Location. Loading reads a
+// file, and thousands of schedules share a few zones.
 var locations sync.Map
 
-var (
-	zoneWord = regexp.MustCompile(`[a-z]+`)
-	// oddZoneWords are the words of zone names that are not simply capitalised.
-	oddZoneWords = map[string]string{
-		"us": "US", "utc": "UTC", "gmt": "GMT", "act": "ACT", "nsw": "NSW", "lhi": "LHI", "of": "of", "es": "es", "au": "au",
-		"mcmurdo": "McMurdo", "dumontdurville": "DumontDUrville",
+// LoadZone returns the zone with an IANA name, in any letter case, from the data
+// of [ZoneDataVersion]. No name means UTC. Use it in place of time.LoadLocation,
+// which takes the host's data however old it is.
+func LoadZone(name string) (*time.Location, error) {
+	location, err := loadLocation(name)
+	if err != nil {
+		return nil, err
 	}
-)
+	return location, nil
+}
 
 func loadLocation(name string) (*time.Location, *Error) {
-	if cached, ok := locations.Load(name); ok {
-		return cached.(*time.Location), nil
-	}
 	lower := strings.ToLower(strings.Join(strings.Fields(name), "_"))
-	if lower == "local" || lower == "localtime" {
+	switch lower {
+	case "", "utc":
+		return time.UTC, nil
+	case "local", "localtime":
 		return nil, fault("timezone", "the timezone %q would differ from one machine to the next; name a zone, such as Europe/London", name)
 	}
-	usual := zoneWord.ReplaceAllStringFunc(lower, func(word string) string {
-		if odd, ok := oddZoneWords[word]; ok {
-			return odd
-		}
-		return strings.ToUpper(word[:1]) + word[1:]
-	})
-	for _, spelling := range []string{usual, strings.ToUpper(lower), name} {
-		if location, err := time.LoadLocation(spelling); err == nil {
-			locations.Store(name, location)
+	if cached, ok := locations.Load(lower); ok {
+		return cached.(*time.Location), nil
+	}
+	for _, data := range zoneSources() {
+		if location, ok := data.load(lower); ok {
+			locations.Store(lower, location)
 			return location, nil
 		}
 	}

@@ -80,7 +80,7 @@ func within(times []time.Time, after, until time.Time) []time.Time {
 func pick[T any](random *rand.Rand, choices ...T) T { return choices[random.IntN(len(choices))] }
 
 func newTrial(t *testing.T, random *rand.Rand, zone string, middle time.Time) *trial {
-	location, err := time.LoadLocation(zone)
+	location, err := timetable.LoadZone(zone)
 	if err != nil {
 		t.Fatal(err)
 	}

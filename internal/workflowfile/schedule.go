@@ -68,11 +68,11 @@ func (s *scheduleReader) deferTime(into *time.Time, v value, read func(string, *
 // zoneNamed reads a zone's name as a timetable does. For an unknown one it
 // returns UTC, and leaves the complaint to the check of the whole schedule.
 func zoneNamed(name string) *time.Location {
-	t, err := timetable.New(job.Schedule{Every: time.Hour, Timezone: name}, nil)
+	zone, err := timetable.LoadZone(name)
 	if err != nil {
 		return time.UTC
 	}
-	return t.Location()
+	return zone
 }
 
 func (r *reader) deferSchedules(v value) {
