@@ -35,8 +35,9 @@ func serveCommand(register linked) *cobra.Command {
 		Long: `Run the daemon. It resumes unfinished runs, fires schedules, and serves the API
 and the UI.
 
-SIGHUP reads the workflow files and the config again. SIGTERM or Ctrl-C lets the
-running jobs finish and then stops; a second one interrupts them.
+SIGHUP reads the workflow files and the config again; a new build of a plugin
+needs a restart. SIGTERM or Ctrl-C lets the running jobs finish and then stops; a
+second one interrupts them.
 
 The admin token is $WORKFLOWD_TOKEN or, without that, is made in a file that only
 this user can read, where this user's commands find it.`,
@@ -107,7 +108,7 @@ func (f *serveFlags) run(ctx context.Context) error {
 	signals := notify(os.Interrupt, syscall.SIGTERM)
 	if err = s.start(files); err == nil {
 		f.announce(ctx, s)
-		err = serveUntilStopped(s, files, hangups, signals)
+		err = f.serveUntilStopped(s, files, hangups, signals)
 	}
 	if stopLog(); err == nil {
 		log.Info("stopped")
@@ -131,13 +132,14 @@ func (f *serveFlags) announce(ctx context.Context, s *running) {
 	}
 }
 
-func serveUntilStopped(s *running, files *reload.Files, hangups, signals <-chan os.Signal) error {
+func (f *serveFlags) serveUntilStopped(s *running, files *reload.Files, hangups, signals <-chan os.Signal) error {
 	for {
 		select {
 		case <-hangups:
 			if err := s.server.loadCertificate(); err != nil {
 				s.log.Error("the certificate did not load, and the one before stays in force", "error", err)
 			}
+			f.code.warnOfChanges(s.log)
 			files.Reload()
 		case err := <-s.server.failed:
 			s.drain(signals)

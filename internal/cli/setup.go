@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"log/slog"
 	"os"
 
 	"github.com/spf13/cobra"
@@ -22,6 +23,8 @@ import (
 type code struct {
 	linked  linked
 	plugins []string
+	// loaded is set by load.
+	loaded plugins.Loaded
 }
 
 func (c *code) addFlag(cmd *cobra.Command) {
@@ -35,7 +38,16 @@ func (c *code) load(ctx context.Context) (*registry.Registry, error) {
 			return nil, badInputf("Register function %d of this binary: %w", i+1, err)
 		}
 	}
-	return r, badInput(plugins.Load(ctx, r, c.plugins))
+	var err error
+	c.loaded, err = plugins.Load(ctx, r, c.plugins)
+	return r, badInput(err)
+}
+
+// warnOfChanges keeps a reload from seeming to have taken in new code.
+func (c *code) warnOfChanges(log *slog.Logger) {
+	for _, change := range c.loaded.Changes() {
+		log.Warn("a restart is needed: a plugin was "+change.How+", and a reload leaves the daemon's code as it is", "plugin", change.Path)
+	}
 }
 
 // workflowNames is never nil, which to package workflowfile would mean any name.

@@ -14,27 +14,27 @@ const (
 	rebuildIt = `rebuild it with this binary's "workflowd plugin build"`
 )
 
-// candidate is a file whose build information says that it may load.
+// candidate is a file that is to be loaded.
 type candidate struct {
-	path string
+	// path is the file as the user named it, and source is that or a copy of it.
+	path, source string
 	binary
 }
 
-// inspect reports every file that cannot load, as far as that shows without
-// running it.
-func inspect(host binary, files []string) ([]candidate, error) {
-	candidates := make([]candidate, len(files))
+// inspect fills in how each candidate was built, and reports every one that cannot
+// load, as far as that shows without running it.
+func inspect(host binary, candidates []candidate) error {
 	var faults []error
-	for i, file := range files {
-		built, err := readPlugin(file)
+	for i, c := range candidates {
+		built, err := readPlugin(c.source)
 		if err == nil {
 			err = compare(host, built)
 		}
-		if candidates[i] = (candidate{file, built}); err != nil {
-			faults = append(faults, blame(file, err))
+		if candidates[i].binary = built; err != nil {
+			faults = append(faults, blame(c.path, err))
 		}
 	}
-	return candidates, errors.Join(faults...)
+	return errors.Join(faults...)
 }
 
 func readPlugin(path string) (binary, error) {

@@ -3,6 +3,7 @@ package plugins
 import (
 	"context"
 	"fmt"
+	"os"
 
 	"github.com/workflowd/workflowd/registry"
 )
@@ -19,7 +20,7 @@ type Report struct {
 // Check loads one plugin file in a child process and reports what it registers.
 // If it cannot load, the error gives the file, the cause and the fix.
 func Check(ctx context.Context, path string) (Report, error) {
-	reports, err := try(ctx, []string{path})
+	reports, err := try(ctx, []candidate{{path: path, source: path}})
 	if err != nil {
 		return Report{}, err
 	}
@@ -34,35 +35,47 @@ func Check(ctx context.Context, path string) (Report, error) {
 // still fail here, as on a name that r already had; then r keeps what was
 // registered until that point. An error gives the file, the cause and the fix,
 // and may quote what a plugin printed.
-func Load(ctx context.Context, r *registry.Registry, paths []string) error {
+//
+// What is tried and opened is a private copy of each file, so nothing that is done
+// to the file afterwards reaches this process.
+func Load(ctx context.Context, r *registry.Registry, paths []string) (Loaded, error) {
+	loaded := Loaded{paths: paths, contents: map[string]uint64{}}
 	files, err := expand(paths)
 	if err != nil || len(files) == 0 {
-		return err
+		return loaded, err
 	}
 	timeout, err := stepTimeout()
 	if err != nil {
-		return err
+		return Loaded{}, err
 	}
-	if _, err := try(ctx, files); err != nil {
-		return err
-	}
-	o := opener{r, timeout, func(string) {}}
-	for _, file := range files {
-		if err := o.open(ctx, file); err != nil {
-			return blame(file, err)
+	candidates := make([]candidate, len(files))
+	for i, file := range files {
+		candidates[i] = candidate{path: file, source: file}
+		if private := privateCopy(file); private != "" {
+			defer os.Remove(private)
+			candidates[i].source = private
 		}
 	}
-	return nil
+	if _, err := try(ctx, candidates); err != nil {
+		return Loaded{}, err
+	}
+	o := opener{r, timeout, func(string) {}}
+	for _, c := range candidates {
+		if err := o.open(ctx, c.source); err != nil {
+			return Loaded{}, blame(c.path, err)
+		}
+		loaded.contents[c.path] = fingerprint(c.source)
+	}
+	return loaded, nil
 }
 
-// try finds out, at no risk to this process, what each of the files registers.
-func try(ctx context.Context, files []string) ([]Report, error) {
+// try finds out, at no risk to this process, what each of the candidates registers.
+func try(ctx context.Context, candidates []candidate) ([]Report, error) {
 	host, err := readHost()
 	if err != nil {
 		return nil, err
 	}
-	candidates, err := inspect(host, files)
-	if err != nil {
+	if err := inspect(host, candidates); err != nil {
 		return nil, err
 	}
 	return watchTrial(ctx, host, candidates)

@@ -156,7 +156,8 @@ func TestAPluginBuiltWithoutUsIsExplained(t *testing.T) {
 
 func TestLoadingNothingStartsNoTrial(t *testing.T) {
 	// This binary never calls ServeTrial, so a trial would be an error.
-	must(t, Load(t.Context(), registry.New(), []string{t.TempDir()}))
+	_, err := Load(t.Context(), registry.New(), []string{t.TempDir()})
+	must(t, err)
 	if _, err := executable(); err == nil {
 		t.Error("a program that does not serve trials may start one")
 	}

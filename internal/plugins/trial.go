@@ -128,7 +128,7 @@ func startTrial(ctx context.Context, candidates []candidate, output io.Writer) (
 	}
 	cmd := exec.CommandContext(ctx, self, trialRole)
 	for _, c := range candidates {
-		cmd.Args = append(cmd.Args, c.path)
+		cmd.Args = append(cmd.Args, c.source)
 	}
 	events, childEnd, err := os.Pipe()
 	if err != nil {

@@ -39,7 +39,7 @@ func run(ctx context.Context, command string, args []string) error {
 		return json.NewEncoder(os.Stdout).Encode(report)
 	}
 	r := registry.New()
-	if err := plugins.Load(ctx, r, args); err != nil {
+	if _, err := plugins.Load(ctx, r, args); err != nil {
 		return err
 	}
 	fmt.Println("loaded", r.JobTypes())
