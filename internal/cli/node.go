@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/workflowd/workflowd/engine"
+	"github.com/workflowd/workflowd/internal/reaper"
 	"github.com/workflowd/workflowd/internal/reload"
 )
 
@@ -31,10 +32,20 @@ func newNode(register linked) node {
 }
 
 func (n *node) addFlags(cmd *cobra.Command) {
+	cmd.PreRunE = reapIfFirstProcess
 	n.db.addFlag(cmd)
 	n.code.addFlag(cmd)
 	n.settings.addFlags(cmd)
 	cmd.Flags().Var(&n.drainTimeout, "drain-timeout", "on SIGTERM, interrupt the jobs that are still running after `DURATION`")
+}
+
+// reapIfFirstProcess comes before all of a node's work, since it may hand that work
+// to a second process and never return.
+func reapIfFirstProcess(*cobra.Command, []string) error {
+	if err := reaper.TakeOver(); err != nil {
+		remark("Processes that jobs leave behind will stay as zombies; start the container with --init. The cause: %v", err)
+	}
+	return nil
 }
 
 // running is a node's scheduler and, if it listens, its server.
