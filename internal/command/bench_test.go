@@ -23,7 +23,7 @@ func BenchmarkAgainstXargs(b *testing.B) {
 		xargs []string
 	}{
 		{"program", "sleep 0.01", []string{"sleep"}},
-		{"script", "sleep 0.01 && :", []string{"/bin/sh", "-c", "sleep $0 && :"}},
+		{"script", "sleep 0.01 && :", []string{"bash", "-c", "sleep $0 && :"}},
 	} {
 		b.Run(c.name, func(b *testing.B) {
 			xargs := exec.Command("xargs", append([]string{"-n1", "-P" + strconv.Itoa(width)}, c.xargs...)...)
@@ -51,6 +51,25 @@ func BenchmarkAgainstXargs(b *testing.B) {
 			workers.Wait()
 			b.ReportMetric(float64(b.N)/b.Elapsed().Seconds(), "commands/s")
 			b.ReportMetric(100*baseline.Seconds()/b.Elapsed().Seconds(), "%-of-xargs")
+		})
+	}
+}
+
+// BenchmarkOneAtATime gives the whole cost of a command that does next to nothing.
+func BenchmarkOneAtATime(b *testing.B) {
+	for name, c := range map[string]job.Command{
+		"true":   {Shell: "true"},
+		"list":   {Args: []string{"true"}},
+		"script": {Shell: `echo 1 >"$WORKFLOWD_OUTPUT"`},
+		"sh":     {Shell: `echo 1 >"$WORKFLOWD_OUTPUT"`, Interpreter: []string{"sh"}},
+	} {
+		b.Run(name, func(b *testing.B) {
+			r := newRunner(b)
+			for b.Loop() {
+				if _, err := new(attempt).run(b.Context(), r, c); err != nil {
+					b.Fatal(err)
+				}
+			}
 		})
 	}
 }

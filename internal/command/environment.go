@@ -28,17 +28,10 @@ type variables map[string]string
 // environment is what the daemon inherited, under the command's Env, under the
 // attempt's own variables.
 func environment(c *job.Command, attempt job.Attempt, f *files, secrets secretList) ([]string, error) {
-	own := make(variables, 16+len(c.Env))
-	if c.Dir != "" {
-		dir, err := filepath.Abs(c.Dir)
-		if err != nil {
-			return nil, err
-		}
-		own["PWD"] = dir
-	}
-	maps.Copy(own, c.Env)
+	own := make(variables, 16)
 	own.setInfo(attempt.Info())
-	own["WORKFLOWD_INPUTS"], own["WORKFLOWD_OUTPUT"] = f.inputs, f.output
+	own["WORKFLOWD_INPUTS"], own["WORKFLOWD_UPSTREAM"] = f.inputs, f.upstream
+	own["WORKFLOWD_OUTPUT"], own["WORKFLOWD_RETRY_AFTER"] = f.output, f.retryAfter
 	if err := own.setParams(attempt.Data()); err != nil {
 		return nil, err
 	}
@@ -49,14 +42,53 @@ func environment(c *job.Command, attempt job.Attempt, f *files, secrets secretLi
 	}
 	env := slices.DeleteFunc(os.Environ(), func(entry string) bool {
 		name, value, _ := strings.Cut(entry, "=")
-		_, replaced := own[name]
-		return replaced || withheld(name) || secrets.carriedBy(name, value)
+		return withheld(name) || secrets.carriedBy(name, value) || len(c.Args) == 0 && isShellState(name)
 	})
-	for name, value := range own {
+	if c.Dir != "" {
+		dir, err := filepath.Abs(c.Dir)
+		if err != nil {
+			return nil, err
+		}
+		env = variables{"PWD": dir}.over(env)
+	}
+	env = own.over(env)
+	if len(c.Env) == 0 {
+		return env, nil
+	}
+	set, err := expandAll(c.Env, env)
+	if err != nil {
+		return nil, err
+	}
+	maps.Copy(set, own)
+	return set.over(env), nil
+}
+
+// over returns env, whose memory it reuses, with v added or put in place.
+func (v variables) over(env []string) []string {
+	env = slices.DeleteFunc(env, func(entry string) bool {
+		name, _, _ := strings.Cut(entry, "=")
+		_, replaced := v[name]
+		return replaced
+	})
+	for name, value := range v {
 		env = append(env, name+"="+value)
 	}
-	return env, nil
+	return env
 }
+
+func lookupEnv(env []string, name string) (value string, set bool) {
+	prefix := name + "="
+	for _, entry := range env {
+		if value, found := strings.CutPrefix(entry, prefix); found {
+			return value, true
+		}
+	}
+	return "", false
+}
+
+// isShellState names the options of the bash that started the daemon. They would
+// change what a script means, and carry its -e into every script that it calls.
+func isShellState(name string) bool { return name == "SHELLOPTS" || name == "BASHOPTS" }
 
 // withheld names the daemon's own settings, and the data of an outer workflowd
 // whose command this daemon is.

@@ -103,7 +103,7 @@ func TestValuesThatDoNotFitTheEnvironment(t *testing.T) {
 		wantPermanent(t, err, cause)
 		wantError(t, err, "WORKFLOWD_INPUTS")
 	}
-	_, err := new(attempt).run(t.Context(), r, job.Command{Shell: "#" + strings.Repeat("x", 8<<20)})
+	_, err := new(attempt).run(t.Context(), r, job.Command{Args: []string{"true", strings.Repeat("x", 8<<20)}})
 	wantPermanent(t, err, "too large for the system")
 	_, err = (&attempt{data: job.Values{"a": []byte("1"), "A": []byte("2")}}).run(t.Context(), r, job.Command{Shell: "true"})
 	wantPermanent(t, err, "would both be WORKFLOWD_PARAM_A")

@@ -2,49 +2,102 @@ package command
 
 import (
 	"bufio"
-	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
-	"io/fs"
 	"os"
+	"path/filepath"
 	"strconv"
-	"syscall"
-	"unicode/utf8"
 
 	"github.com/workflowd/workflowd/job"
 )
 
-// files are an attempt's WORKFLOWD_INPUTS and WORKFLOWD_OUTPUT. The watchdog's
-// script knows their names.
+const cleanedAway = "the attempt's files were removed from TMPDIR while the command ran; give the daemon a TMPDIR that nothing cleans"
+
+// files are the paths that an attempt's command is given. The watchdog's script
+// knows the names of the inputs and the output.
 type files struct {
-	watchdog       *watchdog
-	inputs, output string
+	watchdog  *watchdog
+	creations *creations
+
+	inputs, upstream, output, retryAfter string
+	// script is empty until writeScript.
+	script string
 	// unwritten is the inputs file, open until writeInputs.
 	unwritten *os.File
 }
 
-func createFiles(w *watchdog) (*files, error) {
-	name := strconv.FormatInt(w.attempts.Add(1), 10)
-	file, err := w.dir.OpenFile(name+".inputs.json", os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+func createFiles(w *watchdog, made *creations) (*files, error) {
+	stem := w.dir.Name() + "/" + strconv.FormatInt(w.attempts.Add(1), 10)
+	f := &files{
+		watchdog: w, creations: made,
+		inputs: stem + ".inputs.json", upstream: stem + ".upstream.json", output: stem + ".output.json", retryAfter: stem + ".retry-after",
+	}
+	var err error
+	if f.unwritten, err = f.create(f.inputs); err == nil {
+		// A folder that was moved away still takes files, which no path leads to.
+		if _, err = os.Lstat(f.inputs); err != nil {
+			f.unwritten.Close()
+		}
+	}
 	if err != nil {
 		return nil, fmt.Errorf("creating WORKFLOWD_INPUTS in %s: %w", w.dir.Name(), err)
 	}
-	stem := w.dir.Name() + "/" + name
-	return &files{watchdog: w, inputs: stem + ".inputs.json", output: stem + ".output.json", unwritten: file}, nil
+	made.expect(f.output)
+	return f, nil
+}
+
+func (f *files) create(path string) (*os.File, error) {
+	return f.watchdog.dir.OpenFile(filepath.Base(path), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+}
+
+func (f *files) write(path string, content []byte) error {
+	file, err := f.create(path)
+	if err != nil {
+		return err
+	}
+	_, err = file.Write(content)
+	return errors.Join(err, file.Close())
 }
 
 // remove leaves what it cannot remove to go with the folder.
 func (f *files) remove() {
-	_ = os.RemoveAll(f.output)
-	_ = os.Remove(f.inputs)
+	for _, path := range []string{f.output, f.retryAfter, f.script, f.upstream, f.inputs} {
+		_ = os.RemoveAll(path)
+	}
+	f.creations.forget(f.output)
 }
 
-// writeInputs holds one upstream output in memory at a time.
+// wereCleaned reports whether a file that the command was given has gone. Those are
+// older than any that it wrote, so whatever cleans by age takes them first.
+func (f *files) wereCleaned() bool {
+	_, inputs := os.Lstat(f.inputs)
+	_, upstream := os.Lstat(f.upstream)
+	return inputs != nil || upstream != nil
+}
+
+// writeScript returns the path of a file that holds text. Its name has no
+// extension, since some interpreters refuse one that they do not know.
+func (f *files) writeScript(text string) (string, error) {
+	f.script = f.inputs[:len(f.inputs)-len(".inputs.json")] + "-script"
+	if err := f.write(f.script, []byte(text)); err != nil {
+		return "", fmt.Errorf("writing the script to a file: %w", err)
+	}
+	return f.script, nil
+}
+
+// outcome is an entry of WORKFLOWD_UPSTREAM.
+type outcome struct {
+	Status job.Status `json:"status"`
+	Error  string     `json:"error"`
+}
+
+// writeInputs writes the inputs and the upstream files. It holds one upstream
+// output in memory at a time.
 func (f *files) writeInputs(ctx context.Context, attempt job.Attempt) (err error) {
 	defer func() { err = errors.Join(err, f.unwritten.Close()) }()
+	outcomes := map[string]outcome{}
 	out := bufio.NewWriter(f.unwritten) // It keeps its first error for Flush.
 	_ = out.WriteByte('{')
 	for i, name := range attempt.Needs() {
@@ -52,6 +105,7 @@ func (f *files) writeInputs(ctx context.Context, attempt job.Attempt) (err error
 		if err != nil {
 			return err
 		}
+		outcomes[name] = outcome{result.Status, result.Error}
 		if i > 0 {
 			_ = out.WriteByte(',')
 		}
@@ -63,52 +117,6 @@ func (f *files) writeInputs(ctx context.Context, attempt job.Attempt) (err error
 		_, _ = out.Write(result.Output)
 	}
 	_, _ = out.WriteString("}\n")
-	return out.Flush()
-}
-
-// outputPadding is room for a byte order mark and for blank space around the
-// JSON, which do not count towards the limit.
-const outputPadding = 4096
-
-var errOutputTooLarge = errors.New("the output in WORKFLOWD_OUTPUT is over the limit of 1 MiB; store large data elsewhere and output where it is")
-
-// readOutput returns the JSON that a command wrote, or nil if it wrote none.
-func readOutput(path string) (json.RawMessage, error) {
-	// Without O_NONBLOCK, opening a FIFO would wait for a writer.
-	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
-	}
-	if err != nil {
-		return nil, fmt.Errorf("reading WORKFLOWD_OUTPUT: %w", err)
-	}
-	defer file.Close()
-	if info, err := file.Stat(); err == nil && !info.Mode().IsRegular() {
-		return nil, errors.New("WORKFLOWD_OUTPUT is not an ordinary file; write the JSON output to that path")
-	}
-	content, err := io.ReadAll(io.LimitReader(file, job.MaxOutputSize+outputPadding))
-	if err != nil {
-		return nil, fmt.Errorf("reading WORKFLOWD_OUTPUT: %w", err)
-	}
-	if len(content) == job.MaxOutputSize+outputPadding {
-		return nil, errOutputTooLarge
-	}
-	return parseOutput(content)
-}
-
-func parseOutput(content []byte) (json.RawMessage, error) {
-	content = bytes.TrimSpace(bytes.TrimPrefix(content, []byte("\uFEFF")))
-	switch {
-	case len(content) == 0:
-		return nil, nil
-	case len(content) > job.MaxOutputSize:
-		return nil, errOutputTooLarge
-	case !utf8.Valid(content):
-		return nil, errors.New("the output in WORKFLOWD_OUTPUT is not JSON: it is not UTF-8 text")
-	}
-	var compact bytes.Buffer
-	if err := json.Compact(&compact, content); err != nil {
-		return nil, fmt.Errorf("the output in WORKFLOWD_OUTPUT is not JSON: %w (it begins %.60q)", err, content)
-	}
-	return compact.Bytes(), nil
+	encoded, _ := json.Marshal(outcomes) // So do these.
+	return errors.Join(out.Flush(), f.write(f.upstream, append(encoded, '\n')))
 }

@@ -13,7 +13,7 @@ import (
 )
 
 // linger is how long a command's output may stay open after the command has
-// ended. It lets a filter such as tee finish before it is taken for a leftover.
+// ended before its processes are looked at. By then a filter has set up its input.
 const linger = 100 * time.Millisecond
 
 // process is one run of a command, with all the processes that it starts.
@@ -21,7 +21,8 @@ type process struct {
 	command *job.Command
 	env     []string
 	files   *files
-	grace   time.Duration
+	// grace and patience are those of the [Runner].
+	grace, patience time.Duration
 	// group is the id of the first process, and so of its group and session.
 	group int
 }
@@ -40,7 +41,7 @@ func (p *process) run(ctx context.Context, log io.Writer) (ending, error) {
 	if err != nil {
 		return ending{}, fmt.Errorf("starting the command: %w", err)
 	}
-	first, err := start(p.command, &os.ProcAttr{Dir: p.command.Dir, Env: p.env, Files: out.child, Sys: isolation()})
+	first, err := start(p.command, p.files, &os.ProcAttr{Dir: p.command.Dir, Env: p.env, Files: out.child, Sys: isolation()})
 	if err != nil {
 		out.closeChildEnds()
 		out.finish()
@@ -54,7 +55,7 @@ func (p *process) run(ctx context.Context, log io.Writer) (ending, error) {
 		p.signal(syscall.SIGKILL)
 	}
 
-	end, err := p.wait(ctx, first, out)
+	end, err := p.wait(ctx, first, out, log)
 	end.stderr = out.finish()
 	if unwatched != nil {
 		return end, unwatched
@@ -62,7 +63,7 @@ func (p *process) run(ctx context.Context, log io.Writer) (ending, error) {
 	return end, err
 }
 
-func (p *process) wait(ctx context.Context, first *os.Process, out *streams) (end ending, err error) {
+func (p *process) wait(ctx context.Context, first *os.Process, out *streams, log io.Writer) (end ending, err error) {
 	stopped := make(chan struct{})
 	disarm := context.AfterFunc(ctx, func() {
 		defer close(stopped)
@@ -75,13 +76,43 @@ func (p *process) wait(ctx context.Context, first *os.Process, out *streams) (en
 	if !disarm() {
 		<-stopped
 		end.interrupted = context.Cause(ctx)
-	} else if closed := out.awaitClose(linger); !closed || err != nil || !end.succeeded() || groupExists(p.group) {
-		// Looking through the system's processes costs more than a short command
-		// does, so it is spared after a success that shows no sign of leftovers.
-		p.stop()
+	} else {
+		end.interrupted = p.settle(ctx, out, log, err == nil && end.succeeded())
 	}
 	reapOrphans(p.group)
 	return end, err
+}
+
+// settle deals with what the first process left: filters finish, and the rest is
+// stopped. The error is the context's cause, if that cut a filter short.
+func (p *process) settle(ctx context.Context, out *streams, log io.Writer, succeeded bool) error {
+	lingered := time.Now().Add(linger)
+	// Looking through the system's processes costs more than a short command
+	// does, so it is spared after a success that shows no sign of leftovers.
+	if out.awaitClose(linger) && !groupExists(p.group) {
+		if !succeeded {
+			p.stop()
+		}
+		return nil
+	}
+	for p.groupIsLive() && time.Now().Before(lingered) {
+		time.Sleep(linger / 20)
+	}
+	interrupted := p.awaitFilters(ctx, log)
+	if !succeeded || interrupted != nil || p.groupIsLive() || !out.awaitClose(linger/10) {
+		p.stop()
+	}
+	return interrupted
+}
+
+func (p *process) groupIsLive() bool {
+	members, _ := p.find()
+	return len(members) > 0
+}
+
+// find lists the command's processes: those in its group, and the others.
+func (p *process) find() (members, strays []int) {
+	return findProcesses(p.group, "WORKFLOWD_OUTPUT="+p.files.output)
 }
 
 // stop sends SIGTERM to the command's processes, and SIGKILL to those that
@@ -109,7 +140,7 @@ func (p *process) awaitGone(signals ...syscall.Signal) bool {
 
 // signal signals the command's processes, and reports whether there were any.
 func (p *process) signal(signals ...syscall.Signal) bool {
-	inGroup, strays := findProcesses(p.group, "WORKFLOWD_OUTPUT="+p.files.output)
+	members, strays := p.find()
 	for _, signal := range signals {
 		// A process may have ended since, and the caller looks again.
 		_ = syscall.Kill(-p.group, signal)
@@ -117,14 +148,22 @@ func (p *process) signal(signals ...syscall.Signal) bool {
 			_ = syscall.Kill(pid, signal)
 		}
 	}
-	return inGroup || len(strays) > 0
+	return len(members)+len(strays) > 0
+}
+
+// leaderIfExists stands for a group whose processes cannot be listed.
+func leaderIfExists(group int) []int {
+	if groupExists(group) {
+		return []int{group}
+	}
+	return nil
 }
 
 // groupExists counts processes that have ended but are not yet reaped.
 func groupExists(group int) bool { return syscall.Kill(-group, 0) == nil }
 
-// reapOrphans matters when this is a container's first process, which inherits
-// the processes that a command leaves.
+// reapOrphans matters when a program that embeds the engine is a container's first
+// process, which inherits the processes that a command leaves.
 func reapOrphans(group int) {
 	for {
 		if pid, _ := syscall.Wait4(-group, nil, syscall.WNOHANG, nil); pid <= 0 {

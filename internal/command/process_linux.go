@@ -13,12 +13,12 @@ func isolation() *syscall.SysProcAttr {
 	return &syscall.SysProcAttr{Setsid: true, Pdeathsig: syscall.SIGKILL}
 }
 
-// findProcesses reports whether a group has a live process, and lists those
+// findProcesses lists the live processes of a group, and those
 // outside it that have mark in their environment.
-func findProcesses(group int, mark string) (inGroup bool, strays []int) {
+func findProcesses(group int, mark string) (members, strays []int) {
 	entries, err := os.ReadDir("/proc")
 	if err != nil || len(entries) == 0 {
-		return groupExists(group), nil
+		return leaderIfExists(group), nil
 	}
 	for _, entry := range entries {
 		pid, err := strconv.Atoi(entry.Name())
@@ -26,12 +26,14 @@ func findProcesses(group int, mark string) (inGroup bool, strays []int) {
 			continue
 		}
 		if its, _ := syscall.Getpgid(pid); its == group {
-			inGroup = inGroup || isLive(entry.Name())
+			if isLive(entry.Name()) {
+				members = append(members, pid)
+			}
 		} else if env, _ := os.ReadFile("/proc/" + entry.Name() + "/environ"); bytes.Contains(env, []byte(mark)) {
 			strays = append(strays, pid)
 		}
 	}
-	return inGroup, strays
+	return members, strays
 }
 
 // isLive is false for a zombie, which stays for ever if its parent never reaps it.

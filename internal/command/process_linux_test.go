@@ -142,7 +142,7 @@ func playDaemon(t *testing.T, mode string) {
 	}
 	c := &job.Command{Shell: strings.Replace(script, "env -i", "", 1)}
 	env, _ := environment(c, a, f, nil)
-	first, err := start(c, &os.ProcAttr{Env: env, Files: []*os.File{nil, os.Stdout}, Sys: isolation()})
+	first, err := start(c, f, &os.ProcAttr{Env: env, Files: []*os.File{nil, os.Stdout}, Sys: isolation()})
 	if err != nil {
 		t.Fatal(err)
 	}

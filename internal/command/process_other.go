@@ -8,6 +8,9 @@ import "syscall"
 func isolation() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setsid: true} }
 
 // findProcesses knows only the group on a system without /proc.
-func findProcesses(group int, _ string) (inGroup bool, strays []int) {
-	return groupExists(group), nil
+func findProcesses(group int, _ string) (members, strays []int) {
+	return leaderIfExists(group), nil
 }
+
+// findFilters cannot see what a process reads on a system without /proc.
+func findFilters([]int) filters { return filters{} }

@@ -17,7 +17,6 @@ import (
 	"fmt"
 	"io/fs"
 	"sync"
-	"syscall"
 	"time"
 
 	"github.com/workflowd/workflowd/job"
@@ -31,6 +30,9 @@ type Runner struct {
 	secrets secretList
 	// grace is the time between SIGTERM and SIGKILL.
 	grace time.Duration
+	// patience is how long filters may outlive a command without reading anything.
+	patience  time.Duration
+	creations creations
 
 	mu sync.Mutex
 	// watchdogs ends with the one in use. There are others only if its folder
@@ -43,7 +45,7 @@ type Runner struct {
 // of the secrets: the daemon's token, database URL and database password, in any
 // order. Empty ones are ignored.
 func NewRunner(secrets ...string) *Runner {
-	return &Runner{secrets: newSecretList(secrets), grace: 5 * time.Second}
+	return &Runner{secrets: newSecretList(secrets), grace: 5 * time.Second, patience: time.Minute}
 }
 
 // Job returns the body of a job that runs c. Once its context has ended, its
@@ -60,22 +62,21 @@ func (r *Runner) Job(c *job.Command) job.Func {
 		}
 		defer files.remove()
 		if err := files.writeInputs(ctx, attempt); err != nil {
-			return nil, fmt.Errorf("writing WORKFLOWD_INPUTS: %w", err)
+			return nil, fmt.Errorf("writing WORKFLOWD_INPUTS and WORKFLOWD_UPSTREAM: %w", err)
 		}
 		env, err := environment(c, attempt, files, r.secrets)
 		if err != nil {
 			return nil, job.Permanent(err)
 		}
-		p := process{command: c, env: env, files: files, grace: r.grace}
+		p := process{command: c, env: env, files: files, grace: r.grace, patience: r.patience}
 		end, err := p.run(ctx, attempt.Log())
 		if err != nil {
 			return nil, err
 		}
-		if err := end.verdict(c); err != nil {
-			return nil, err
+		if !end.succeeded() {
+			return nil, p.verdict(end)
 		}
-		output, err := readOutput(files.output)
-		return output, job.Permanent(err)
+		return files.readOutput(end.stderr)
 	}
 }
 
@@ -86,14 +87,14 @@ func (r *Runner) newFiles() (*files, error) {
 	if err != nil {
 		return nil, err
 	}
-	f, err := createFiles(w)
+	f, err := createFiles(w, &r.creations)
 	if !errors.Is(err, fs.ErrNotExist) {
 		return f, err
 	}
 	if w, err = r.watchdogOtherThan(w); err != nil {
 		return nil, err
 	}
-	return createFiles(w)
+	return createFiles(w, &r.creations)
 }
 
 func (r *Runner) watchdogOtherThan(unfit *watchdog) (*watchdog, error) {
@@ -109,6 +110,7 @@ func (r *Runner) watchdogOtherThan(unfit *watchdog) (*watchdog, error) {
 	if err != nil {
 		return nil, fmt.Errorf("preparing to run commands: %w", err)
 	}
+	r.creations.watch(w.dir.Name())
 	r.watchdogs = append(r.watchdogs, w)
 	return w, nil
 }
@@ -122,43 +124,7 @@ func (r *Runner) Close() error {
 	for _, w := range r.watchdogs {
 		err = errors.Join(err, w.close())
 	}
+	r.creations.close()
 	r.watchdogs, r.closed = nil, true
 	return err
-}
-
-// ending is how a command's first process ended.
-type ending struct {
-	status syscall.WaitStatus
-	// interrupted is the context's cause, if the command was told to stop.
-	interrupted error
-	// stderr is the last lines of standard error.
-	stderr string
-}
-
-func (e ending) succeeded() bool {
-	return e.interrupted == nil && e.status.Exited() && e.status.ExitStatus() == 0
-}
-
-// verdict is the job's error, or nil if the command succeeded.
-func (e ending) verdict(c *job.Command) error {
-	if e.succeeded() {
-		return nil
-	}
-	code := e.status.ExitStatus()
-	cause := fmt.Sprintf("exit code %d", code)
-	if e.status.Signaled() {
-		cause = fmt.Sprintf("ended by signal %d (%v)", e.status.Signal(), e.status.Signal())
-	}
-	if e.stderr != "" {
-		cause += ": " + e.stderr
-	}
-	switch {
-	case e.interrupted != nil:
-		return fmt.Errorf("%w; %s", e.interrupted, cause)
-	case code == c.SkipExitCode:
-		return job.Skip(cause)
-	case code == c.SnoozeExitCode:
-		return job.Snooze(c.SnoozeFor)
-	}
-	return errors.New(cause)
 }

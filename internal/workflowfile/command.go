@@ -1,6 +1,8 @@
 package workflowfile
 
 import (
+	"strings"
+
 	"github.com/workflowd/workflowd/internal/yamlfile"
 	"github.com/workflowd/workflowd/job"
 )
@@ -29,5 +31,24 @@ func (j *jobReader) readRun(v value) {
 	}
 }
 
-// readShell reads the key shell, of a job or a workflow.
-func readShell(v value) []string { return v.Texts() }
+// readShell reads the key shell, of a job or a workflow. One text is split at its spaces.
+func readShell(v value) []string {
+	var words []string
+	switch {
+	case v.IsMapping():
+		v.Refusef("must be a program such as bash, or a list of a program and its arguments")
+		return nil
+	case v.IsList():
+		words = v.Texts()
+	case strings.ContainsAny(v.Text(), `"'\`):
+		v.Refusef("has a quote or a backslash, which nothing would interpret; write a list, with one element for each argument")
+		return nil
+	default:
+		words = strings.Fields(v.Text())
+	}
+	if len(words) == 0 || strings.TrimSpace(words[0]) == "" {
+		v.Refusef("names no program; write one such as sh or python3, or leave it out for bash")
+		return nil
+	}
+	return words
+}

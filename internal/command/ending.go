@@ -1,0 +1,50 @@
+package command
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"syscall"
+
+	"github.com/workflowd/workflowd/job"
+)
+
+// ending is how a command's first process ended.
+type ending struct {
+	status syscall.WaitStatus
+	// interrupted is the context's cause, if the command was told to stop.
+	interrupted error
+	// stderr is the last lines of standard error.
+	stderr string
+}
+
+func (e ending) succeeded() bool {
+	return e.interrupted == nil && e.status.Exited() && e.status.ExitStatus() == 0
+}
+
+// verdict is the job's error, for a command that did not succeed.
+func (p *process) verdict(e ending) error {
+	c, code := p.command, e.status.ExitStatus()
+	cause := fmt.Sprintf("exit code %d", code)
+	if e.status.Signaled() {
+		cause = fmt.Sprintf("ended by signal %d (%v)", e.status.Signal(), e.status.Signal())
+	}
+	if e.stderr != "" {
+		cause += ": " + e.stderr
+	}
+	switch {
+	case e.interrupted != nil:
+		return fmt.Errorf("%w; %s", e.interrupted, cause)
+	case code == c.SkipExitCode:
+		return job.Skip(cause)
+	case code == c.SnoozeExitCode:
+		return job.Snooze(c.SnoozeFor)
+	}
+	if name := savedOnWindows(c, e, &os.ProcAttr{Dir: c.Dir, Env: p.env}); name != "" {
+		cause += fmt.Sprintf("; %s: %s", name, windowsLineEnds)
+	}
+	if p.files.wereCleaned() {
+		cause += "; " + cleanedAway
+	}
+	return p.files.withRetryAfter(errors.New(cause))
+}
