@@ -40,6 +40,9 @@ func (p *process) verdict(e ending) error {
 	case code == c.SnoozeExitCode:
 		return job.Snooze(c.SnoozeFor)
 	}
+	if code == 128+int(syscall.SIGPIPE) && len(c.Args) == 0 {
+		cause += "; a program was cut off because the one that read its output, such as head, ended first; to allow that, write { PROGRAM || true; } | head"
+	}
 	if name := savedOnWindows(c, e, &os.ProcAttr{Dir: c.Dir, Env: p.env}); name != "" {
 		cause += fmt.Sprintf("; %s: %s", name, windowsLineEnds)
 	}

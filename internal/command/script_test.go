@@ -115,3 +115,8 @@ func TestWindowsLineEndsAreNamed(t *testing.T) {
 		t.Errorf("a failure of another cause gave %v", err)
 	}
 }
+
+func TestAPipeThatIsCutShortSaysSo(t *testing.T) {
+	_, err := new(attempt).run(t.Context(), newRunner(t), job.Command{Shell: "yes | head -1"})
+	wantError(t, err, "exit code 141; a program was cut off")
+}
