@@ -70,10 +70,12 @@ func (st *state) backfill(ctx context.Context, workflow string, options Backfill
 	if err != nil {
 		return nil, err
 	}
-	standing := map[store.Time][]store.Slot{}
+	standing, ended := map[store.Time][]store.Slot{}, map[store.Time]int{}
 	for _, run := range st.tx.Slots(workflow, from, to) {
 		if run.Status != job.Failed && run.Status != job.Cancelled {
 			standing[run.ScheduledAt] = append(standing[run.ScheduledAt], run)
+		} else {
+			ended[run.ScheduledAt]++
 		}
 	}
 	slots, starts := make([]Slot, len(due)), 0
@@ -98,6 +100,7 @@ func (st *state) backfill(ctx context.Context, workflow string, options Backfill
 		row := &store.Run{
 			Params: d.params, Tenant: p.graph.Tenant, Priority: backfillPriority, ScheduledAt: store.TimeOf(d.at), CreatedAt: st.now,
 			StartedBy: store.Text("backfill by " + actorOf(ctx)), Series: series, SeriesLimit: cmp.Or(options.Parallel, 1), Held: true,
+			Nonce: st.slotOrigin(store.TimeOf(d.at), ended[store.TimeOf(d.at)]),
 		}
 		st.create(p, row)
 		slots[i].RunID, slots[i].Status = row.ID, row.Status

@@ -9,12 +9,20 @@ import (
 )
 
 // Cancel stops a run and its children. The run ends once its running jobs have
-// stopped and its jobs with the rule [job.Always] have run. A second Cancel stops
-// those too. Cancelling a cancelled run changes nothing.
+// stopped, and those that clean up or undo have run. Cancelling it again changes nothing.
 func (s *Scheduler) Cancel(ctx context.Context, id int64) (job.Run, error) {
+	return s.askToCancel(ctx, id, store.PlainCancel, "")
+}
+
+// ForceCancel is [Scheduler.Cancel], and also stops the jobs that clean up or undo.
+func (s *Scheduler) ForceCancel(ctx context.Context, id int64) (job.Run, error) {
+	return s.askToCancel(ctx, id, store.ForcedCancel, "force")
+}
+
+func (s *Scheduler) askToCancel(ctx context.Context, id int64, force int, detail string) (job.Run, error) {
 	return s.steer(ctx, id, func(st *state, row *store.Run) error {
-		switch {
-		case row.Status == job.Cancelled:
+		switch cancelled := row.Cancels > 0 && row.Halt != store.HaltRefused; {
+		case cancelled && (row.Status.Ended() || row.Cancels >= force):
 			return nil
 		case row.Status.Ended():
 			return refusal.Errorf(ErrConflict, "run %d has already ended, as %s", id, row.Status)
@@ -22,21 +30,21 @@ func (s *Scheduler) Cancel(ctx context.Context, id int64) (job.Run, error) {
 		if err := st.checkOwn(row); err != nil {
 			return err
 		}
-		st.audit(ctx, "cancel", row, "")
-		st.cancel(row, row.Cancels+1, actorOf(ctx))
+		st.audit(ctx, "cancel", row, detail)
+		st.cancel(row, force, actorOf(ctx))
 		return nil
 	})
 }
 
 const cancelledBy = "cancelled by "
 
-// cancel brings an unfinished run's count of cancels up to count.
-func (st *state) cancel(row *store.Run, count int, actor string) {
+// cancel brings an unfinished run's Cancels up to force.
+func (st *state) cancel(row *store.Run, force int, actor string) {
 	r := st.inMemory(row)
-	if r == nil || r.Cancels >= count {
+	if r == nil || r.Cancels >= force {
 		return
 	}
-	r.Cancels = count
+	r.Cancels = force
 	if r.Error == "" {
 		r.Error = storable(cancelledBy + actor)
 	}
@@ -62,14 +70,16 @@ func (st *state) halt(r *run, why store.Text) {
 	r.Halt = why
 	if r.Status == job.Queued || r.Opening {
 		// No job has run, so there is nothing to clean up.
-		r.Cancels = store.FinalCancel
+		r.Cancels = store.ForcedCancel
 	}
 	st.save(r.Run)
 	st.touchAll(r)
 }
 
 // stops reports whether v is to be cancelled because its run has halted.
-func stops(v *vertex) bool { return v.run.Stops(v.job.When) }
+func stops(v *vertex) bool {
+	return v.run.Halt != "" && v.run.Stops(v.job, v.index >= 0 && v.parent().listener.TimedOutAbove())
+}
 
 func haltReason(row *store.Run) string {
 	switch row.Halt {

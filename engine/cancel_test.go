@@ -18,6 +18,12 @@ func (r *rig) cancel(id int64) job.Run {
 	return run
 }
 
+func (r *rig) forceCancel(id int64) {
+	r.t.Helper()
+	_, err := r.ForceCancel(engine.WithActor(r.ctx, "ops"), id)
+	must(r.t, err)
+}
+
 func TestCancelRunsCleanUpAfterTheJobsHaveStopped(t *testing.T) {
 	testdb.Each(t, func(t *testing.T, db string) {
 		work, stopping, clean := newLatch(), newLatch(), newLatch()
@@ -35,6 +41,7 @@ func TestCancelRunsCleanUpAfterTheJobsHaveStopped(t *testing.T) {
 		equal(t, "the results while a is stopping", column[string](r, "SELECT job FROM results"), []string{"approve"})
 		stopping.open()
 		clean.enter(t)
+		r.cancel(id)
 		clean.open()
 		run := r.finish(id, job.Cancelled, "a=cancelled b=cancelled approve=cancelled clean=succeeded")
 		equal(t, "the error", run.Error, "cancelled by ops")
@@ -43,7 +50,7 @@ func TestCancelRunsCleanUpAfterTheJobsHaveStopped(t *testing.T) {
 	})
 }
 
-func TestSecondCancelStopsCleanUpAndBothSurviveACrash(t *testing.T) {
+func TestAForcedCancelStopsCleanUpAndBothSurviveACrash(t *testing.T) {
 	testdb.Each(t, func(t *testing.T, db string) {
 		work, clean := newLatch(), newLatch()
 		w := flow("w", step("a", work.body), step("clean<-a", clean.body, job.When(job.Always)))
@@ -53,7 +60,7 @@ func TestSecondCancelStopsCleanUpAndBothSurviveACrash(t *testing.T) {
 		r.cancel(id)
 		r = r.restart(w)
 		r.await(engine.JobStarted, id, "clean")
-		r.cancel(id)
+		r.forceCancel(id)
 		r.restart(w).finish(id, job.Cancelled, "a=cancelled clean=cancelled")
 		equal(t, "the later calls of a", len(work.entered), 0)
 	})

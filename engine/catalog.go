@@ -43,7 +43,7 @@ func (st *state) syncRegistry() {
 			changed = append(changed, name)
 		}
 	}
-	st.unlisted, st.nodeChanged = false, true
+	st.unlisted, st.nodeChanged, st.reviewCallsAt = false, true, 0
 	st.afterCommit(func() { st.listed = listed })
 	st.syncSchedules(changed)
 	st.unpark()

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"iter"
 	"maps"
+	"slices"
 
 	"github.com/workflowd/workflowd/job"
 	"github.com/workflowd/workflowd/store"
@@ -77,7 +78,7 @@ func (st *state) createChild(v *vertex, p *plan) (*store.Run, error) {
 		st.save(root.Run)
 	}
 	child := &store.Run{
-		Params: store.JSON(params), ScheduledAt: parent.ScheduledAt, CreatedAt: st.now, OwnerID: parent.OwnerID,
+		Params: store.JSON(params), ScheduledAt: parent.ScheduledAt, CreatedAt: st.now, OwnerID: parent.OwnerID, Nonce: childOrigin(v),
 		Tenant: cmp.Or(p.graph.Tenant, parent.Tenant), Priority: parent.Priority + v.job.Priority,
 		ParentID: store.Ref(parent.ID), ParentJob: store.Text(v.name()), StartedBy: store.Text(fmt.Sprintf("run %d", parent.ID)),
 	}
@@ -134,7 +135,7 @@ func (st *state) advanceChild(v *vertex) {
 	case child == nil:
 		st.failAttempt(v, result, fmt.Errorf("child run %d has been deleted", v.task.ChildID))
 	case !child.Status.Ended() && (stops(v) || st.timedOut(v)):
-		st.cancel(child, max(1, v.run.Cancels), fmt.Sprintf("run %d", v.run.ID))
+		st.cancel(child, max(store.PlainCancel, v.run.Cancels), fmt.Sprintf("run %d", v.run.ID))
 	case !child.Status.Ended():
 		st.wakeLater(v)
 	case v.task.WakeAt != 0 && child.FinishedAt >= v.task.WakeAt:
@@ -167,8 +168,10 @@ func (st *state) childOutput(child *store.Run) (store.JSON, error) {
 		return nil, st.tx.Err()
 	}
 	outputs, size := job.Values{}, 0
+	// Undoing is no part of a run that succeeded.
+	isWork := func(i int) bool { return p.graph.Undoing == nil || !p.graph.Undoing.Afterwards[i] }
 	for i, down := range p.graph.Down {
-		if len(down) > 0 {
+		if len(down) > 0 && (!isWork(i) || slices.ContainsFunc(down, isWork)) {
 			continue
 		}
 		name := p.graph.Jobs[i].Name

@@ -11,7 +11,8 @@ import (
 // offer puts a triggered job in line for a worker of this node.
 func (st *state) offer(v *vertex) {
 	r := v.run
-	if _, owned := st.peers[r.OwnerID]; owned || st.bodyOf(v) == nil {
+	_, owned := st.peers[r.OwnerID]
+	if body, _ := st.workFor(v); owned || body == nil {
 		st.park(v)
 		return
 	}
@@ -26,11 +27,24 @@ func (st *state) offer(v *vertex) {
 	st.ready.Push(&v.ticket, v.needs())
 }
 
+// workFor returns what this node can do for a job: run its body, or only have its
+// gates asked in a visit, or nothing.
+func (st *state) workFor(v *vertex) (body job.Func, visit bool) {
+	elsewhere, onlyHere := st.gatesOf(v)
+	if body = st.bodyOf(v); body != nil && !elsewhere {
+		return body, false
+	}
+	if onlyHere {
+		return st.Job(job.Noop), true
+	}
+	return nil, false
+}
+
 // bodyOf returns the code of a job, or nil if this node lacks it.
 func (st *state) bodyOf(v *vertex) job.Func {
 	r := v.run
 	if v == r.opening {
-		return st.openingBody(r)
+		return st.Job(job.Noop)
 	}
 	j := &r.plan.graph.Jobs[v.index]
 	switch {
@@ -83,7 +97,7 @@ func (st *state) dispatch() {
 			return
 		}
 		v := ticket.Job
-		body := st.bodyOf(v)
+		body, visit := st.workFor(v)
 		if body == nil {
 			// Its workflow was removed while it waited.
 			st.ready.Release(needs, true)
@@ -92,6 +106,7 @@ func (st *state) dispatch() {
 		}
 		st.beginAttempt(v, store.TaskRunning)
 		v.execution = st.newExecution(v, body, needs)
+		v.execution.visit = visit
 		st.effects.launches = append(st.effects.launches, v.execution)
 		if needs.Pool != "" && st.cfg.Pools[needs.Pool].Rate.Starts > 0 {
 			st.tx.AddPoolStart(store.PoolStart{Pool: needs.Pool, StartedAt: st.now})

@@ -23,8 +23,13 @@ type commitLoop struct {
 	// since is when this node began to fire schedules.
 	since    store.Time
 	draining bool
-	// drained is closed once the node has left.
-	drained chan struct{}
+	// drained is closed once no job runs here, and gone once the node has left.
+	drained, gone chan struct{}
+	markDrained   func()
+	// identity is the database's, once it has been needed.
+	identity string
+	// lastCallSeq is that of the last row of listeners' calls.
+	lastCallSeq int64
 }
 
 // patience is how long a request waits for a failing database.
@@ -42,7 +47,7 @@ func (l *commitLoop) run() {
 		}
 		if l.state != nil && l.state.left {
 			l.inbox.close()
-			close(l.drained)
+			close(l.gone)
 			return
 		}
 	}
@@ -106,6 +111,7 @@ func (l *commitLoop) commit(b *batch) (err error) {
 
 // decide makes all of a transaction's writes.
 func (st *state) decide(b *batch) {
+	st.tendCalls(b.flags)
 	// What was read from the database takes effect before anything new does.
 	st.resolve()
 	for _, log := range b.logs {
@@ -115,6 +121,9 @@ func (st *state) decide(b *batch) {
 		st.takeOutcome(o)
 	}
 	st.handleDue()
+	if st.unfollowed {
+		st.followLate()
+	}
 	if b.flags&ticked != 0 {
 		st.sweep()
 	}
@@ -127,7 +136,8 @@ func (st *state) decide(b *batch) {
 		}
 	}
 	st.dispatch()
-	st.saveNode()
+	st.saveCalls()
+	st.saveNode(b.flags)
 }
 
 // resolve follows every consequence of what has happened, short of giving jobs

@@ -1,11 +1,6 @@
 package engine
 
-import (
-	"context"
-
-	"github.com/workflowd/workflowd/listener"
-	"github.com/workflowd/workflowd/store"
-)
+import "github.com/workflowd/workflowd/store"
 
 // checkDeadline reports a deadline that has passed, once. The caller saves the row.
 func (st *state) checkDeadline(row *store.Run) {
@@ -13,10 +8,9 @@ func (st *state) checkDeadline(row *store.Run) {
 		return
 	}
 	row.DeadlineState = store.DeadlineMissed
-	run := row.Public()
 	st.emitRun(DeadlineMissed, row, false)
-	st.alert(alertDeadlineMissed, run, 0)
-	tell(st, run.ID, run.Workflow, "", func(ctx context.Context, l listener.DeadlineListener) { l.DeadlineMissed(ctx, run) })
+	st.alert(alertDeadlineMissed, row.Public(), 0)
+	st.tellRunListeners(row, store.CallDeadlineMissed, 0)
 }
 
 // flagAtRisk reports, once, that a run is predicted to end after its deadline.
@@ -26,8 +20,7 @@ func (st *state) flagAtRisk(row *store.Run, eta store.Time) {
 	}
 	row.DeadlineState = store.DeadlineAtRisk
 	st.save(row)
-	run := row.Public()
 	st.emitRun(DeadlineAtRisk, row, false)
-	st.alert(alertDeadlineAtRisk, run, eta)
-	tell(st, run.ID, run.Workflow, "", func(ctx context.Context, l listener.DeadlineListener) { l.DeadlineAtRisk(ctx, run, eta.Std()) })
+	st.alert(alertDeadlineAtRisk, row.Public(), eta)
+	st.tellRunListeners(row, store.CallDeadlineAtRisk, eta)
 }

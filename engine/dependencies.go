@@ -18,7 +18,7 @@ func (st *state) touch(v *vertex) {
 
 func (st *state) touchAll(r *run) {
 	for v := range r.unsettled {
-		if v.triggered {
+		if v.triggered || len(v.job.Undoes) > 0 {
 			st.touch(v)
 		}
 	}
@@ -33,6 +33,8 @@ func (st *state) propagate() {
 		switch {
 		case st.runs[v.run.ID] != v.run:
 			// Another node has ended the run or reopened it.
+		case v.result == nil && !v.triggered && len(v.job.Undoes) > 0:
+			st.advanceUndoing(v.run)
 		case v.result == nil:
 			st.advance(v)
 		case !v.announced:
@@ -52,21 +54,51 @@ func (st *state) jobWasExecuted(v *vertex) {
 	r := v.run
 	result := job.Result{Status: v.result.Status, Tolerated: v.result.Tolerated}
 	for _, i := range r.graph.Down[v.index] {
-		down := &r.jobs[i]
-		switch verdict := down.listener.JobWasExecuted(&result); {
-		case verdict == listener.Wait || down.result != nil:
-		case verdict == listener.Fire:
-			st.trigger(down)
-		case verdict == listener.UpstreamFailed:
-			st.settleUnrun(down, job.UpstreamFailed, upstreamFailure(down))
-		case stops(down):
-			st.settleUnrun(down, job.Cancelled, haltReason(r.Run))
-		default:
-			st.settleUnrun(down, job.Skipped, unmetRule(down))
-		}
+		st.obey(&r.jobs[i], r.jobs[i].listener.JobWasExecuted(&result))
+	}
+	if v.listener.AllAboveEnded() {
+		st.branchEnded(v)
+	}
+	if r.undoing != nil {
+		r.undoing.jobWasExecuted(v)
+		st.advanceUndoing(r)
 	}
 	if r.open--; r.open == 0 {
 		st.wakeSupervisor(r)
+	}
+}
+
+// branchEnded tells the listeners below v that it and all above it have ended. So
+// then may have the branches of jobs below, whose results came early.
+func (st *state) branchEnded(v *vertex) {
+	r := v.run
+	for ended := append(make([]*vertex, 0, 8), v); len(ended) > 0; ended = ended[1:] {
+		v := ended[0]
+		timedOut := r.TimedOut(v.result) || v.listener.TimedOutAbove()
+		for _, i := range r.graph.Down[v.index] {
+			down := &r.jobs[i]
+			st.obey(down, down.listener.BranchEnded(timedOut))
+			if down.announced && down.listener.AllAboveEnded() {
+				ended = append(ended, down)
+			}
+		}
+	}
+}
+
+// obey acts on the verdict of v's dependency listener.
+func (st *state) obey(v *vertex, verdict listener.Verdict) {
+	switch {
+	case verdict == listener.Wait || v.result != nil:
+	case len(v.job.Undoes) > 0:
+		// It waits for its turn as well.
+	case verdict == listener.Fire:
+		st.trigger(v)
+	case verdict == listener.UpstreamFailed:
+		st.settleUnrun(v, job.UpstreamFailed, upstreamFailure(v))
+	case stops(v):
+		st.settleUnrun(v, job.Cancelled, haltReason(v.run.Run))
+	default:
+		st.settleUnrun(v, job.Skipped, unmetRule(v))
 	}
 }
 

@@ -15,6 +15,8 @@ var (
 	// ErrConflict is a request that does not suit the state of things, such as a
 	// key that was used with other params, or a retry of a run that is running.
 	ErrConflict = errors.New("conflict")
+	// ErrForbidden is an answer to a signal from someone who is not among its approvers.
+	ErrForbidden = errors.New("forbidden")
 	// ErrQueueFull is a start that was refused for now, because too many runs are queued.
 	ErrQueueFull = errors.New("the queue is full")
 	// ErrUnavailable means that the database is failing or the scheduler is not running.

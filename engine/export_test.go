@@ -26,3 +26,17 @@ func (s *Scheduler) SetGauges(read func() []memory.Gauge) { s.gauges = read }
 func (s *Scheduler) Crash() {
 	s.shutdown.Do(func() { _ = s.stop() })
 }
+
+// CallsInMemory counts the listeners' calls that are owed and are not on disk alone.
+func (s *Scheduler) CallsInMemory() (calls int) {
+	s.notifier.mu.Lock()
+	defer s.notifier.mu.Unlock()
+	for _, b := range s.notifier.workflows {
+		for _, line := range b.lines {
+			for _, row := range line.waiting {
+				calls += len(row.calls)
+			}
+		}
+	}
+	return calls
+}

@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"fmt"
 	"maps"
 	"math"
 	"slices"
@@ -19,8 +18,6 @@ const (
 	catchUpWindow = 30 * 24 * time.Hour
 	// maxWaitingSlots bounds, for each schedule, the runs that queue behind a stuck one.
 	maxWaitingSlots = 10
-	// maxWaitingFollowers is the same for "after", whose slots may come in bursts.
-	maxWaitingFollowers = 1000
 
 	startedBySchedule = "schedule"
 	scheduleSeries    = "schedule:"
@@ -116,7 +113,7 @@ func (st *state) startSlot(s *schedule, slot store.Time, missed bool) bool {
 	case full:
 		st.passOver(s, slot, slot, 1, passedFull)
 	default:
-		st.startScheduled(s, p, overlap, &store.Run{ScheduledAt: slot, StartedBy: startedBySchedule})
+		st.startScheduled(s, p, overlap, &store.Run{ScheduledAt: slot, StartedBy: startedBySchedule, Nonce: st.slotOrigin(slot, 0)})
 	}
 	return true
 }
@@ -161,7 +158,7 @@ func (st *state) startScheduled(s *schedule, p *plan, overlap job.OverlapPolicy,
 		}
 		for _, id := range ids {
 			if old := st.row(id); old != nil {
-				st.cancel(old, 1, "a later slot of its schedule")
+				st.cancel(old, store.PlainCancel, "a later slot of its schedule")
 			}
 		}
 	}
@@ -170,25 +167,6 @@ func (st *state) startScheduled(s *schedule, p *plan, overlap job.OverlapPolicy,
 	st.create(p, row)
 	s.LastAt, s.PassReason, s.PassSince = max(s.LastAt, slot), "", 0
 	st.tx.PutSchedule(s.Schedule)
-}
-
-// startFollowers starts the workflows that run after one, in the transaction
-// that records its success.
-func (st *state) startFollowers(succeeded *store.Run) {
-	for _, s := range st.schedules.followers[succeeded.Workflow] {
-		switch p := st.planNamed(s.Workflow); {
-		case s.Paused:
-			st.passOver(s, st.now, st.now, 1, passedPaused)
-		case p == nil:
-			st.passOver(s, st.now, st.now, 1, "its workflow was not loaded")
-		case st.series[seriesOf(s)].unfinished() > maxWaitingFollowers:
-			st.passOver(s, st.now, st.now, 1, passedOverlap)
-		case st.queueFullFor(s, p):
-			st.passOver(s, st.now, st.now, 1, passedFull)
-		default:
-			st.startScheduled(s, p, s.spec.Overlap, &store.Run{ScheduledAt: st.now, StartedBy: store.Text(fmt.Sprintf("after run %d", succeeded.ID))})
-		}
-	}
 }
 
 // passSpan passes over the slots in (after, until], and returns where the rest begin.

@@ -128,13 +128,15 @@ func (st *state) collect(v *vertex) {
 	items := v.fan.items[:len(v.fan.elements)]
 	result := &store.Result{StartedAt: st.now}
 	var failed []*store.Result
-	size, cancelled := len(items)+1, false
+	size, succeeded, cancelled := len(items)+1, 0, false
 	for _, item := range items {
 		result.StartedAt = earliest(result.StartedAt, item.result.StartedAt)
 		size += cmp.Or(item.result.OutputSize, len("null"))
 		cancelled = cancelled || item.result.Status == job.Cancelled
 		if item.result.Status == job.Failed {
 			failed = append(failed, item.result)
+		} else if item.result.Status == job.Succeeded {
+			succeeded++
 		}
 	}
 	if size > job.MaxCollectedSize {
@@ -149,16 +151,30 @@ func (st *state) collect(v *vertex) {
 		result.Output = append(result.Output, orNull(st.outputOf(v.run.ID, item.result.Job))...)
 	}
 	result.Output = append(result.Output, ']')
-	switch {
-	// A tolerated failure would be kept by a retry, and the cancelled items with it.
-	case len(failed) > 0 && (!cancelled || !v.job.AllowFailure):
-		summary, _, _ := strings.Cut(string(failed[0].Error), "\n")
-		st.settleFanOut(v, result, job.Failed, fmt.Sprintf("%d of %d items failed; %s: %s", len(failed), len(items), failed[0].Job, summary))
-	case cancelled:
+	switch shortfall := shortfallOf(v.job, len(items), succeeded, failed); {
+	// A retry would keep a job that is let off, and the cancelled items with it.
+	case cancelled && (shortfall == "" || v.job.AllowFailure || v.job.MinSucceeded > 0):
 		st.settleFanOut(v, result, job.Cancelled, haltReason(v.run.Run))
+	case shortfall != "":
+		st.settleFanOut(v, result, job.Failed, shortfall)
 	default:
 		st.settleFanOut(v, result, job.Succeeded, "")
 	}
+}
+
+// shortfallOf says why a for_each job's items fail it, if they do.
+func shortfallOf(j *job.Job, items, succeeded int, failed []*store.Result) (cause string) {
+	switch {
+	case succeeded < j.MinSucceeded:
+		cause = fmt.Sprintf("%d of %d items succeeded, and min_succeeded is %d", succeeded, items, j.MinSucceeded)
+	case len(failed) > 0 && j.MinSucceeded == 0:
+		cause = fmt.Sprintf("%d of %d items failed", len(failed), items)
+	}
+	if cause != "" && len(failed) > 0 {
+		summary, _, _ := strings.Cut(string(failed[0].Error), "\n")
+		cause += fmt.Sprintf("; %s: %s", failed[0].Job, summary)
+	}
+	return cause
 }
 
 func orNull(output store.JSON) store.JSON {

@@ -18,6 +18,7 @@ const (
 	ticked                     // the supervisor's tick
 	reloaded                   // the registry or the config has changed
 	draining                   // Shutdown was called
+	leaving                    // Shutdown has nothing left to wait for
 )
 
 // batch is the input of one transaction.

@@ -2,14 +2,13 @@ package engine
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"runtime/debug"
 	"slices"
-	"sync"
-	"time"
+	"strconv"
 
-	"github.com/workflowd/workflowd/job"
 	"github.com/workflowd/workflowd/listener"
 	"github.com/workflowd/workflowd/store"
 )
@@ -48,122 +47,102 @@ func (s *Scheduler) guard(ctx context.Context, name string, call func(context.Co
 
 var errListenerHung = errors.New("it did not return in time")
 
-// callEach calls those of the listeners that are an L, in order, and logs their faults.
-func callEach[L any](ctx context.Context, s *Scheduler, entries []listener.Entry, call func(context.Context, L)) {
-	for _, e := range entries {
-		if l, is := e.Listener.(L); is {
-			if err := s.guard(ctx, e.Name, func(ctx context.Context) error { call(ctx, l); return nil }); err != nil && ctx.Err() == nil {
-				s.log.Error("a listener failed, and was passed over", "error", err)
-			}
+// tell makes a call whose faults are only logged.
+func (s *Scheduler) tell(ctx context.Context, name string, call func(context.Context)) {
+	if err := s.guard(ctx, name, func(ctx context.Context) error { call(ctx); return nil }); err != nil && ctx.Err() == nil {
+		s.log.Error("a listener failed, and was passed over", "error", err)
+	}
+}
+
+// deliver makes one of a row's calls, and reports whether it was the last. It
+// fails only if ctx has ended, and the call is then still owed.
+func (s *Scheduler) deliver(ctx context.Context, row *owedCalls, index int) (last bool, err error) {
+	if row.calls == nil {
+		if err := json.Unmarshal(row.Calls, &row.calls); err != nil {
+			s.log.Error("a listener's stored calls cannot be read", "listener", row.Listener, "run", row.RunID, "error", err)
 		}
 	}
-}
-
-// askListeners runs on the worker before the body. An error keeps the body from running.
-func (ex *execution) askListeners() error {
-	s := ex.scheduler
-	entries := s.Matching(ex.info.Workflow, ex.info.Job)
-	if len(entries) == 0 || ex.job == &openingJob || ex.info.Snoozes > 0 {
-		return nil
+	if index >= len(row.calls) {
+		return true, nil
 	}
-	info := ex.Info()
-	for _, e := range entries {
-		vetoer, is := e.Listener.(listener.Vetoer)
-		if !is {
-			continue
-		}
-		var reason string
-		if err := s.guard(ex.ctx, e.Name, func(ctx context.Context) error { reason = vetoer.VetoJobExecution(ctx, info); return nil }); err != nil {
-			return job.Permanent(fmt.Errorf("not run, because a veto hook failed: %w", err))
-		}
-		if reason != "" {
-			callEach(ex.ctx, s, entries, func(ctx context.Context, l listener.JobListener) { l.JobExecutionVetoed(ctx, info, reason) })
-			return job.Skip(fmt.Sprintf("vetoed by %s: %s", e.Name, reason))
-		}
-	}
-	callEach(ex.ctx, s, entries, func(ctx context.Context, l listener.JobListener) { l.JobToBeExecuted(ctx, info) })
-	return nil
-}
-
-// tell calls the matching listeners after the commit, off the commit loop.
-func tell[L any](st *state, runID int64, workflow, name string, call func(context.Context, L)) {
-	if entries, s := st.Matching(workflow, name), st.Scheduler; len(entries) > 0 {
-		st.afterCommit(func() { s.notifier.add(runID, func() { callEach(context.Background(), s, entries, call) }) })
-	}
-}
-
-// tellListeners reports the end of an attempt that began.
-func (st *state) tellListeners(v *vertex, result *store.Result, willRetry bool) {
-	if result.StartedAt == 0 || v == v.run.opening || !st.HasJobListeners() {
-		return
-	}
-	s, execution := st.Scheduler, listener.Execution{Result: result.Public(v.run.Workflow), WillRetry: willRetry}
-	// A large output is read back when the call is made, so that a slow listener's backlog stays small.
-	large := len(execution.Output) > store.SmallOutput
-	if execution.Output = nil; !large {
-		execution.Output = slices.Clone([]byte(result.Output))
-	}
-	tell(st, v.run.ID, v.run.Workflow, result.Job, func(ctx context.Context, l listener.JobListener) {
-		whole := execution
-		if large {
-			stored, err := readPatiently(ctx, func() (*store.Result, error) { return s.store.Result(ctx, whole.RunID, whole.Job) })
-			if err != nil {
-				s.log.Error("a listener was not called, because the job's output could not be read", "run", whole.RunID, "job", whole.Job, "error", err)
-				return
-			}
-			whole.Output = []byte(stored.Output)
-		}
-		l.JobWasExecuted(ctx, whole)
-	})
-}
-
-func (st *state) tellRunListeners(run job.Run) {
-	tell(st, run.ID, run.Workflow, "", func(ctx context.Context, l listener.RunListener) { l.RunWasExecuted(ctx, run) })
-}
-
-// notifier makes each run's listener calls in order, and lets no run's wait for another's.
-type notifier struct {
-	mu      sync.Mutex
-	pending map[int64][]func()
-	active  sync.WaitGroup
-}
-
-func (n *notifier) add(runID int64, call func()) {
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	if n.pending == nil {
-		n.pending = map[int64][]func(){}
-	}
-	calls, started := n.pending[runID]
-	if n.pending[runID] = append(calls, call); !started {
-		n.active.Go(func() {
-			for call := n.next(runID); call != nil; call = n.next(runID) {
-				call()
-			}
+	if row.Loads >= maxInterruptions {
+		// One of these calls may well be what ends the process, so each counts as made beforehand.
+		_ = s.Update(ctx, func(tx *store.Tx, _ store.Time) error { // If that fails, it is only made once more.
+			tx.CountCalls(&row.CallRow, index+1, row.Loads)
+			return nil
 		})
 	}
-}
-
-func (n *notifier) next(runID int64) func() {
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	calls := n.pending[runID]
-	if len(calls) == 0 {
-		delete(n.pending, runID)
-		return nil
+	call := row.calls[index]
+	for err := s.complete(ctx, &call); err != nil; err = s.complete(ctx, &call) {
+		if ctx.Err() != nil {
+			return false, ctx.Err()
+		}
+		s.log.Warn("a listener's call waits for the database", "listener", row.Listener, "run", row.RunID, "error", err)
 	}
-	call := calls[0]
-	calls[0], n.pending[runID] = nil, calls[1:]
-	return call
+	id := strconv.FormatInt(row.RunID, 10) + "-" + strconv.FormatInt(row.Seq, 36) + "-" + strconv.Itoa(index)
+	if ctx.Err() == nil {
+		s.tell(listener.WithCallID(ctx, id), row.Listener, func(ctx context.Context) { invoke(ctx, row.entry.Listener, row.Workflow, call) })
+	}
+	return index == len(row.calls)-1, ctx.Err()
 }
 
-// wait waits for the calls that are pending, and drops those that a limit leaves no time for.
-func (n *notifier) wait(limit time.Duration) {
-	giveUp := time.AfterFunc(limit, func() {
-		n.mu.Lock()
-		defer n.mu.Unlock()
-		clear(n.pending)
-	})
-	defer giveUp.Stop()
-	n.active.Wait()
+// complete reads back the output or params that were too large to store with a call.
+func (s *Scheduler) complete(ctx context.Context, call *store.Call) (err error) {
+	switch {
+	case call.Result != nil && !call.Result.Whole():
+		result := *call.Result
+		result.Output, err = readPatiently(ctx, func() (store.JSON, error) {
+			return s.store.AttemptOutput(ctx, result.RunID, result.Job, result.Attempts)
+		})
+		call.Result = &result
+	case call.Run != nil && call.Run.Params == nil:
+		var stored *store.Run
+		if stored, err = readPatiently(ctx, func() (*store.Run, error) { return s.store.Run(ctx, call.Run.ID) }); err == nil {
+			run := *call.Run
+			run.Params, call.Run = stored.Params, &run
+		}
+	}
+	if errors.Is(err, store.ErrNotFound) {
+		return nil // Another node has made the call too, and the run has expired since.
+	}
+	return err
+}
+
+// invoke gives the listener copies, since the commit loop may still read the originals.
+func invoke(ctx context.Context, l listener.JobListener, workflow string, call store.Call) {
+	if call.Kind == store.CallJobWasExecuted {
+		e := listener.Execution{Result: call.Result.Public(workflow), WillRetry: call.WillRetry}
+		e.Output = slices.Clone(e.Output)
+		l.JobWasExecuted(ctx, e)
+		return
+	}
+	run := call.Run.Public()
+	run.Params = slices.Clone(run.Params)
+	// After a restart, the listener with that name may have other methods.
+	runs, hearsRuns := l.(listener.RunListener)
+	switch deadlines, hearsDeadlines := l.(listener.DeadlineListener); {
+	case call.Kind == store.CallRunWasExecuted && hearsRuns:
+		runs.RunWasExecuted(ctx, run)
+	case call.Kind == store.CallDeadlineAtRisk && hearsDeadlines:
+		deadlines.DeadlineAtRisk(ctx, run, call.ETA.Std())
+	case call.Kind == store.CallDeadlineMissed && hearsDeadlines:
+		deadlines.DeadlineMissed(ctx, run)
+	}
+}
+
+// AwaitListeners returns once this scheduler has made all the calls that it owes
+// its listeners.
+func (s *Scheduler) AwaitListeners(ctx context.Context) error {
+	// A listener that has just been added may be owed calls from before.
+	if err := s.do(ctx, func(*state) error { return nil }); err != nil {
+		return err
+	}
+	select {
+	case <-s.notifier.whenIdle():
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-s.life.Done():
+		return errNotRunning
+	}
 }

@@ -48,12 +48,16 @@ func (st *state) join() {
 // out. Whatever those were running is then found to be interrupted.
 func (st *state) readNodes() {
 	peers, present := map[store.Ref]struct{}{}, false
+	st.roster = roster{}
 	for _, n := range st.tx.Nodes() {
 		switch {
 		case n.ID == st.self.ID:
 			present = true
 		case n.ExpiresAt > st.tx.Now && !st.succeeds(n):
 			peers[n.ID] = struct{}{}
+			if !n.OneRun && !st.options.Solo {
+				st.tx.Fail(st.roster.add(n))
+			}
 		default:
 			st.tx.RemoveNode(n.ID, st.now)
 			if st.store.Shared() {
@@ -65,6 +69,7 @@ func (st *state) readNodes() {
 		st.nodeChanged, st.unlisted, st.renewed = true, true, true
 	}
 	if !maps.Equal(peers, st.peers) {
+		st.reviewCallsAt = 0
 		for _, r := range st.runs {
 			st.touchAll(r)
 		}
@@ -95,8 +100,8 @@ func pidSpace() store.Text {
 // leased reports whether this node may claim jobs.
 func (st *state) leased() bool { return !st.store.Shared() || st.renewed || st.lease.held() }
 
-// saveNode keeps this node's row true, and takes it out once it has drained.
-func (st *state) saveNode() {
+// saveNode keeps this node's row true, and takes it out when it leaves.
+func (st *state) saveNode(f flags) {
 	var condition store.Text
 	switch {
 	case st.draining:
@@ -107,9 +112,11 @@ func (st *state) saveNode() {
 	if st.nodeChanged || condition != st.self.Condition {
 		st.putNode(condition)
 	}
-	if st.draining && !st.busy() {
+	if f&leaving != 0 {
 		st.tx.RemoveNode(st.self.ID, st.now)
 		st.left = true
+	} else if st.draining && !st.busy() {
+		st.afterCommit(st.markDrained)
 	}
 }
 
@@ -118,6 +125,8 @@ func (st *state) putNode(condition store.Text) {
 	st.self.JobTypes, err = json.Marshal(st.JobTypes())
 	st.tx.Fail(err)
 	st.self.Config, err = json.Marshal(st.cfg)
+	st.tx.Fail(err)
+	st.self.Listeners, err = json.Marshal(profilesOf(st.JobListeners()))
 	st.tx.Fail(err)
 	st.self.Condition, st.nodeChanged, st.renewed = condition, false, false
 	if st.store.Shared() {

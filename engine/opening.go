@@ -1,12 +1,7 @@
 package engine
 
 import (
-	"context"
-	"encoding/json"
-	"slices"
-
 	"github.com/workflowd/workflowd/job"
-	"github.com/workflowd/workflowd/listener"
 	"github.com/workflowd/workflowd/store"
 )
 
@@ -15,28 +10,13 @@ import (
 // it has no name and leaves no result.
 var openingJob job.Job
 
-func isRunListener(e listener.Entry) bool {
-	_, is := e.Listener.(listener.RunListener)
-	return is
-}
-
 func (st *state) hasRunListeners(workflow string) bool {
-	return slices.ContainsFunc(st.Matching(workflow, ""), isRunListener)
-}
-
-func (st *state) openingBody(r *run) job.Func {
-	s, run := st.Scheduler, r.Public()
-	run.Status = job.Running
-	return func(ctx context.Context) (json.RawMessage, error) {
-		for _, e := range s.Matching(run.Workflow, "") {
-			if l, is := e.Listener.(listener.RunListener); is {
-				if err := s.guard(ctx, e.Name, func(ctx context.Context) error { return l.RunToBeExecuted(ctx, run) }); err != nil {
-					return nil, err
-				}
-			}
+	for l := range st.listenersOf(workflow, "") {
+		if l.Runs {
+			return true
 		}
-		return nil, nil
 	}
+	return false
 }
 
 // opened lets the run's jobs go, to run or to be cancelled.

@@ -37,6 +37,8 @@ func (st *state) takeOutcome(o *outcome) {
 	switch {
 	case errors.Is(o.stop, errTimedOut):
 		st.failAttempt(v, result, fmt.Errorf("%w%s", timeoutError(v.job), note))
+	case o.err == nil && ex.visit:
+		st.passOn(v, ex.cleared)
 	case o.err == nil && !v.job.NeedsWorker() && stops(v):
 		st.settleUnrun(v, job.Cancelled, haltReason(v.run.Run))
 	case o.err == nil && !v.job.NeedsWorker():
@@ -120,7 +122,8 @@ func (st *state) interrupt(v *vertex, result *store.Result, cause string) {
 // endAttempt records an attempt that another will follow.
 func (st *state) endAttempt(v *vertex, result *store.Result, status job.Status, cause string) {
 	st.describe(v, result, status, cause)
-	v.task.StartedAt = 0
+	st.noteUndoable(v, result)
+	v.task.StartedAt, v.task.Cleared = 0, nil
 	if v != v.run.opening {
 		st.tx.AddPastAttempt(result)
 	}

@@ -44,7 +44,7 @@ func (l *commitLoop) rebuild(tx *store.Tx) *state {
 		st.syncRegistry()
 		st.load(tx.OwnedRuns(st.self.ID)...)
 	} else {
-		st.nextDue = tx.NextDue()
+		st.nextDue, st.unfollowed = tx.NextDue(), true
 		for _, row := range tx.SeriesRuns() {
 			st.noteSeries(row)
 		}
@@ -104,9 +104,10 @@ func (st *state) project(row *store.Run) *run {
 	}
 	g := p.graph
 	r := &run{Run: row, plan: p, graph: g, jobs: make([]vertex, len(g.Jobs)), open: len(g.Jobs), remaining: st.rank(p), strays: row.Retries > 0}
+	r.undoing = newUndoing(g)
 	for i := range r.jobs {
 		j := &g.Jobs[i]
-		r.jobs[i] = vertex{run: r, job: j, index: int32(i), item: -1, listener: listener.NewDependency(j.When, int32(len(g.Up[i])))}
+		r.jobs[i] = vertex{run: r, job: j, index: int32(i), item: -1, listener: listener.NewDependency(j.Rule(), int32(len(g.Up[i])))}
 	}
 	p.runs++
 	st.runs[row.ID] = r
@@ -175,7 +176,11 @@ func (st *state) takeIn(c *store.Changes) {
 	for _, start := range c.PoolStarts {
 		st.ready.Started(start.Pool, start.StartedAt.Std())
 	}
+	for _, workflow := range c.Calls {
+		st.notifier.fallBehind(workflow)
+	}
 	st.takeInSchedules(c)
+	st.unfollowed = st.unfollowed || c.Unfollowed && !st.options.Solo
 	if len(c.Runs)+len(c.Tasks)+len(c.Results) == 0 {
 		return
 	}

@@ -12,10 +12,10 @@ import (
 )
 
 // Retry resumes a run that has ended. It keeps what succeeded, and runs again the
-// jobs and items that failed or were cancelled and all that lies below them. If
-// from names a job, that and all below it run again too. The run keeps its graph,
-// but each job that runs again has its current code and options. A solo
-// scheduler also takes over an unfinished run this way.
+// jobs and items that failed or were cancelled, those that were undone, and all
+// that lies below them. If from names a job, that and all below it run again too.
+// The run keeps its graph, but each job that runs again has its current code and
+// options. A solo scheduler also takes over an unfinished run this way.
 func (s *Scheduler) Retry(ctx context.Context, id int64, from string) (job.Run, error) {
 	return s.steer(ctx, id, func(st *state, row *store.Run) error {
 		switch {
@@ -44,6 +44,9 @@ const (
 	resume
 	// afresh runs all of it again, because its inputs may change or a user asked.
 	afresh
+	// anew is afresh with a new idempotency key even after a failure, because the
+	// work that had the old one has been undone.
+	anew
 )
 
 // reopen turns the results that are to be made again into past attempts, and
@@ -58,12 +61,16 @@ func (st *state) reopen(row *store.Run, from string, owner store.Ref) error {
 		return refusal.Errorf(ErrNotFound, "run %d has no job named %q", row.ID, from)
 	}
 	results := st.tx.Results([]int64{row.ID})
-	reruns := chooseReruns(g, results, from)
+	undone, gone := st.undoneWork(row.ID, g, results)
+	reruns := chooseReruns(g, results, undone, from)
 	p, err := st.planForRetry(row, g, reruns)
 	if err != nil {
 		return err
 	}
 
+	for _, name := range gone {
+		st.tx.DeleteUndoable(row.ID, name)
+	}
 	row.Retries++
 	row.OwnerID = owner
 	st.resetJobs(row, g, p.graph, results, reruns)
@@ -79,16 +86,22 @@ func unsuccessful(result *store.Result) bool {
 	return result.Status.Bad() || result.Status == job.Cancelled
 }
 
-func chooseReruns(g *job.Graph, results []*store.Result, from string) []rerun {
+func chooseReruns(g *job.Graph, results []*store.Result, undone []string, from string) []rerun {
 	reruns := make([]rerun, len(g.Jobs))
 	for _, result := range results {
 		if i, isJob := g.Index(result.Job); isJob && unsuccessful(result) && !result.Tolerated {
 			reruns[i] = resume
 		}
 	}
+	for _, name := range undone {
+		i, _ := g.Index(name)
+		reruns[i] = anew
+	}
 	for _, i := range g.Order {
-		if g.Jobs[i].Name == from || slices.ContainsFunc(g.Up[i], func(up int) bool { return reruns[up] != keep }) {
-			reruns[i] = afresh
+		if len(g.Jobs[i].Undoes) > 0 {
+			reruns[i] = anew
+		} else if g.Jobs[i].Name == from || slices.ContainsFunc(g.Up[i], func(up int) bool { return reruns[up] != keep }) {
+			reruns[i] = max(reruns[i], afresh)
 		}
 	}
 	return reruns
@@ -115,11 +128,14 @@ func (st *state) resetJobs(row *store.Run, g, next *job.Graph, results []*store.
 		}
 		// When a for_each job's list is made again, each item may be another.
 		source, fansOut := g.Index(g.Jobs[i].ForEach)
-		if !unsuccessful(result) || fansOut && reruns[source] != keep {
+		if !unsuccessful(result) || reruns[i] == anew || fansOut && reruns[source] != keep {
 			t.Generation = row.Retries
 		}
-		if signal := g.Jobs[i].Signal; signal != "" && result.Status == job.Succeeded {
-			st.tx.DeleteSignal(row.ID, signal)
+		// An answer stands only if the job has yet to hear it, and all above is as it was.
+		if signal := g.Jobs[i].Signal; signal != "" && row.Signalled {
+			if sent := st.tx.Signal(row.ID, signal); sent != nil && (sent.Rejected || reruns[i] != resume || len(next.Jobs[i].Approvers) > 0) {
+				st.tx.DeleteSignal(row.ID, signal)
+			}
 		}
 		if item < 0 {
 			row.JobsEnded--
@@ -160,7 +176,10 @@ func (st *state) planForRetry(row *store.Run, old *job.Graph, reruns []rerun) (*
 		}
 		j := current.graph.Jobs[now]
 		if j.Needs, j.ForEach = was.Needs, was.ForEach; j.ForEach == "" {
-			j.MaxParallel = 0
+			j.MaxParallel, j.MinSucceeded = 0, 0
+		}
+		if len(j.Undoes)+len(was.Undoes) > 0 {
+			j.Undoes, j.When = was.Undoes, was.When
 		}
 		if len(added) > 0 && j.NeedsWorker() {
 			with := maps.Clone(added)

@@ -61,7 +61,8 @@ func Open(ctx context.Context, options Options) (*Scheduler, error) {
 	options = options.withDefaults()
 	s := &Scheduler{Registry: options.Registry, options: options, log: options.Logger, gauges: memory.Read}
 	s.inbox.wake = make(chan struct{}, 1)
-	s.loop = commitLoop{Scheduler: s, drained: make(chan struct{})}
+	s.loop = commitLoop{Scheduler: s, drained: make(chan struct{}), gone: make(chan struct{})}
+	s.loop.markDrained = sync.OnceFunc(func() { close(s.loop.drained) })
 	if options.Lease < 0 || options.Tick < 0 || options.ListenerTimeout < 0 {
 		return nil, refusal.Errorf(ErrInvalid, "Lease, Tick and ListenerTimeout cannot be negative")
 	}
@@ -81,6 +82,8 @@ func Open(ctx context.Context, options Options) (*Scheduler, error) {
 	}
 	s.commands = command.NewRunner(secrets...)
 	s.life, s.endLife = context.WithCancel(context.Background())
+	s.notifier = notifier{deliver: s.deliver, wake: func() { s.inbox.raise(woken) }, workflows: map[string]*callBacklog{}}
+	s.notifier.ctx, s.notifier.cancel = context.WithCancel(s.life)
 	return s, nil
 }
 
@@ -121,7 +124,8 @@ const stopLimit = 8 * time.Second
 
 // Shutdown starts no more jobs, lets those that run finish, and closes the
 // database. When ctx ends it interrupts the jobs that remain, which run again at
-// the next start or on another node.
+// the next start or on another node. So are listeners' calls made that are still
+// owed after [Options.ListenerTimeout].
 func (s *Scheduler) Shutdown(ctx context.Context) (err error) {
 	s.shutdown.Do(func() {
 		if s.inbox.isOpen() {
@@ -138,7 +142,7 @@ func (s *Scheduler) stop() error {
 	s.lease.end()
 	s.workers.stopAll(errShutdown)
 	s.inbox.close()
-	s.notifier.wait(s.options.ListenerTimeout)
+	s.notifier.stop()
 	return errors.Join(s.clock.close(), s.commands.Close(), s.store.Close())
 }
 
@@ -150,16 +154,28 @@ func (s *Scheduler) drain(ctx context.Context) error {
 	s.inbox.raise(draining)
 	select {
 	case <-s.loop.drained:
-		return nil
 	case <-ctx.Done():
+		s.interrupting.Store(true)
+		s.workers.stopAll(errShutdown)
+		if !closesWithin(s.loop.drained, stopLimit) {
+			return errors.Join(errors.New("the last jobs' ends could not be recorded, so they will run again"), s.Health())
+		}
 	}
-	s.interrupting.Store(true)
-	s.workers.stopAll(errShutdown)
+	closesWithin(s.notifier.whenIdle(), s.options.ListenerTimeout)
+	s.notifier.stop()
+	s.inbox.raise(leaving)
+	if !closesWithin(s.loop.gone, stopLimit) {
+		return errors.Join(errors.New("the database could not be told that this node has left"), s.Health())
+	}
+	return nil
+}
+
+func closesWithin(c <-chan struct{}, limit time.Duration) bool {
 	select {
-	case <-s.loop.drained:
-		return nil
-	case <-time.After(stopLimit):
-		return errors.Join(errors.New("the last jobs' ends could not be recorded, so they will run again"), s.Health())
+	case <-c:
+		return true
+	case <-time.After(limit):
+		return false
 	}
 }
 

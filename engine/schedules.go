@@ -22,6 +22,8 @@ type scheduleSet struct {
 	byWorkflow map[string][]*schedule
 	// followers has the schedules that fire after a workflow, by its name.
 	followers map[string][]*schedule
+	// retired has the rows of workflows that have lost their schedules, or are gone.
+	retired map[string][]*store.Schedule
 	// stalled has those whose missed slots wait for room.
 	stalled map[*schedule]struct{}
 }
@@ -40,9 +42,13 @@ func (st *state) readSchedules() {
 			st.timers.Remove(&s.timer)
 		}
 	}
-	st.schedules = scheduleSet{map[string][]*schedule{}, map[string][]*schedule{}, map[*schedule]struct{}{}}
+	st.schedules = scheduleSet{map[string][]*schedule{}, map[string][]*schedule{}, map[string][]*store.Schedule{}, map[*schedule]struct{}{}}
 	for _, row := range st.tx.Schedules() {
-		st.keepSchedule(row)
+		if row.Retired {
+			st.schedules.retired[row.Workflow] = append(st.schedules.retired[row.Workflow], row)
+		} else {
+			st.keepSchedule(row)
+		}
 	}
 }
 
@@ -146,7 +152,20 @@ func (st *state) rewindSchedules() {
 // replaceSchedules keeps the place of each schedule whose times are unchanged. A
 // new one starts from now, so that a change neither repeats a slot nor invents one.
 func (st *state) replaceSchedules(workflow string, specs []job.Schedule) {
-	old := slices.Clone(st.schedules.byWorkflow[workflow])
+	set := &st.schedules
+	if len(specs) == 0 {
+		st.retireSchedules(workflow)
+		return
+	}
+	for _, row := range set.retired[workflow] {
+		row.Retired, row.HandledUntil, row.NextAt = false, max(row.HandledUntil, st.now), 0
+		st.tx.PutSchedule(row)
+		st.keepSchedule(row)
+		st.tx.RereadSchedules()
+	}
+	delete(set.retired, workflow)
+
+	old := slices.Clone(set.byWorkflow[workflow])
 	paused := len(old) > 0 && old[0].Paused
 	repeats := map[string]int{}
 	for position, spec := range specs {
@@ -168,6 +187,18 @@ func (st *state) replaceSchedules(workflow string, specs []job.Schedule) {
 		}
 	}
 	for _, s := range old {
+		st.tx.DeleteSchedule(s.Schedule)
+		st.dropSchedule(s)
+	}
+}
+
+// retireSchedules stops a workflow's schedules but keeps their rows. If they come
+// back they are still paused, an interval keeps its steps, and a count stays spent.
+func (st *state) retireSchedules(workflow string) {
+	for _, s := range slices.Clone(st.schedules.byWorkflow[workflow]) {
+		s.Retired, st.schedules.retired[workflow] = true, append(st.schedules.retired[workflow], s.Schedule)
+		st.tx.PutSchedule(s.Schedule)
+		st.tx.RereadSchedules()
 		st.dropSchedule(s)
 	}
 }
@@ -183,7 +214,6 @@ func scheduleID(spec job.Schedule) string {
 
 func (st *state) dropSchedule(s *schedule) {
 	set, is := &st.schedules, func(other *schedule) bool { return other == s }
-	st.tx.DeleteSchedule(s.Schedule)
 	st.timers.Remove(&s.timer)
 	delete(set.stalled, s)
 	set.byWorkflow[s.Workflow] = slices.DeleteFunc(set.byWorkflow[s.Workflow], is)

@@ -232,7 +232,7 @@ func TestReloadLosesAndDoublesNoFire(t *testing.T) {
 		must(t, r.Reload(config.Config{}, []string{"w"}))
 		pass(5 * time.Hour)
 		equal(t, "the slots", r.slots("15:04"), []string{"01:00", "02:00", "03:00", "03:30"})
-		equal(t, "the schedules", column[int](r, "SELECT count(*) FROM schedules"), []int{0})
+		equal(t, "the schedules", column[int](r, "SELECT count(*) FROM schedules WHERE NOT retired"), []int{0})
 	})
 }
 

@@ -24,11 +24,12 @@ func (st *state) settle(v *vertex, result *store.Result, status job.Status, caus
 		st.opened(r, result)
 		return
 	}
-	result.Tolerated = status == job.Failed && v.job.AllowFailure
-	st.tellListeners(v, result, false)
+	result.Tolerated = status == job.Failed && (v.job.AllowFailure || v.item >= 0 && v.job.MinSucceeded > 0)
+	st.noteUndoable(v, result)
 	st.learn(v, result)
 	st.emitResult(v, result, false)
 	st.tx.AddResult(r.Workflow, result)
+	st.tellListeners(v, result, false)
 	st.record(v, result)
 
 	if status == job.Failed && !result.Tolerated {

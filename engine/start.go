@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"crypto/rand"
 	"encoding/json"
 	"reflect"
 	"strings"
@@ -121,7 +120,7 @@ func (st *state) start(workflow string, options StartOptions, askedAt store.Time
 	}
 	row = &store.Run{
 		Params: store.JSON(params), Key: store.Text(options.Key), Tenant: p.graph.Tenant, StartedBy: store.Text(actor),
-		CreatedAt: askedAt, ScheduledAt: store.TimeOf(options.At), Held: store.TimeOf(options.At) > st.now,
+		CreatedAt: askedAt, ScheduledAt: store.TimeOf(options.At), Held: store.TimeOf(options.At) > st.now, Nonce: keyOrigin(options.Key),
 	}
 	row.OwnerID = st.ownerOfNewRuns()
 	st.create(p, row)
@@ -185,11 +184,11 @@ func sameJSON(a, b store.JSON) bool {
 }
 
 // create stores a new run of p. The caller has filled in what is particular to
-// this run; its Priority is added to the workflow's.
+// this run; its Priority is added to the workflow's, and its Nonce is its origin.
 func (st *state) create(p *plan, row *store.Run) {
 	g := p.graph
 	row.Workflow, row.Status, row.Definition, row.Jobs = g.Name, job.Queued, p.hash, len(g.Jobs)
-	row.Nonce, row.Priority, row.Opening = rand.Text(), row.Priority+g.Priority, st.hasRunListeners(g.Name)
+	row.Nonce, row.Priority, row.Opening = st.nonceOf(row), row.Priority+g.Priority, st.hasRunListeners(g.Name)
 	if g.Deadline > 0 && !row.IsBackfill() {
 		row.DeadlineAt = cmp.Or(row.ScheduledAt, row.CreatedAt).Add(g.Deadline)
 		if row.ParentID != 0 {

@@ -26,6 +26,10 @@ type state struct {
 	registered map[string]*plan
 	plans      map[string]*plan
 	membership
+	roster roster
+	owing  owing
+	// reviewCallsAt is when to look again at who owes listeners what.
+	reviewCallsAt store.Time
 
 	// runs has every running run, and the first few queued runs of each lane.
 	runs  map[int64]*run
@@ -42,6 +46,8 @@ type state struct {
 	backlog
 	series    map[store.Text]*series
 	schedules scheduleSet
+	// unfollowed is true if runs may have been left for this node to follow.
+	unfollowed bool
 
 	// What resolve has yet to look at.
 	worklist      []*vertex
@@ -59,6 +65,8 @@ type run struct {
 	jobs []vertex
 	// opening stands for the call of the run listeners, while that is due.
 	opening *vertex
+	// undoing is nil unless some job undoes another.
+	undoing *undoing
 	// remaining ranks the jobs. It is nil if the graph leaves no choice.
 	remaining []time.Duration
 	// open counts the jobs without a result, and items all the items.
@@ -110,7 +118,7 @@ func (v *vertex) name() string {
 	return v.job.Name
 }
 
-// parent returns the for_each job of an item.
+// parent returns the for_each job of an item, and any other job itself.
 func (v *vertex) parent() *vertex { return &v.run.jobs[v.index] }
 
 // element returns what an item works on, or nil if v is no item.

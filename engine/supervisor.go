@@ -71,7 +71,7 @@ func (st *state) endRun(r *run) {
 	ended := r.Public()
 	st.effects.ended = append(st.effects.ended, ended)
 	st.emitRun(RunEnded, r.Run, false)
-	st.tellRunListeners(ended)
+	st.tellRunListeners(r.Run, store.CallRunWasExecuted, 0)
 	if parent := st.runs[int64(r.ParentID)]; parent != nil {
 		if v := parent.find(string(r.ParentJob)); v != nil {
 			st.touch(v)
@@ -79,7 +79,7 @@ func (st *state) endRun(r *run) {
 	}
 	switch {
 	case r.Status == job.Succeeded:
-		st.startFollowers(r.Run)
+		st.follow(r.Run)
 	case r.Status == job.Failed && r.ParentID == 0:
 		st.alert(alertRunFailed, ended, 0)
 	}

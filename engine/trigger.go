@@ -37,12 +37,17 @@ func (st *state) advance(v *vertex) {
 		st.failAttempt(v, st.waitResult(v), timeoutError(v.job))
 	case taskState != store.TaskPending && v.task.WakeAt > st.now:
 		st.wakeLater(v)
-	case v.job.NeedsWorker() || len(st.Matching(v.run.Workflow, v.job.Name)) > 0:
+	case v.job.NeedsWorker() || st.hasListenersToAsk(v):
 		// A job that only waits visits a worker first if it has listeners to ask.
 		st.offer(v)
 	default:
 		st.beginWait(v)
 	}
+}
+
+func (st *state) hasListenersToAsk(v *vertex) bool {
+	elsewhere, _ := st.gatesOf(v)
+	return elsewhere || len(st.Matching(v.run.Workflow, v.job.Name)) > 0
 }
 
 // beginWait starts a job that waits for a signal or for a child run.

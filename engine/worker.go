@@ -41,6 +41,11 @@ type execution struct {
 	timeout time.Duration
 	ctx     context.Context
 	cancel  context.CancelCauseFunc
+	// opening is the run, if this is the call of its run listeners.
+	opening *job.Run
+	// visit is true if it only asks this node's gates. Cleared has those that have let it go.
+	visit   bool
+	cleared []string
 	// startedAt is when the body was called.
 	startedAt atomic.Int64
 	stopped   atomic.Bool
@@ -61,7 +66,10 @@ type outcome struct {
 func (st *state) newExecution(v *vertex, body job.Func, needs dispatch.Needs) *execution {
 	ex := &execution{vertex: v, needs: needs, body: body}
 	ex.init(st.Scheduler, v)
-	ex.log.execution = ex
+	ex.log.execution, ex.cleared = ex, clearedBy(v.task)
+	if v == v.run.opening {
+		ex.opening = new(v.run.Public())
+	}
 	if at := timeoutAt(v); at != 0 {
 		ex.timeout = max(at.Sub(st.now), 1)
 	}
@@ -92,7 +100,7 @@ func (ex *execution) work() {
 		ex.report(o)
 	}()
 
-	if err := ex.askListeners(); err != nil {
+	if err := ex.askListeners(); err != nil || ex.visit {
 		o.err = err
 		return
 	}
@@ -118,7 +126,7 @@ func (ex *execution) call(ctx context.Context) (store.JSON, error) {
 		return nil, context.Cause(ctx)
 	}
 	body := ex.body
-	if ex.job != &openingJob && ex.job.NeedsWorker() {
+	if ex.opening == nil && ex.job.NeedsWorker() {
 		body = ex.scheduler.Wrap(body)
 	}
 	output, err := body(ctx)

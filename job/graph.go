@@ -14,7 +14,9 @@ type Graph struct {
 	Up, Down [][]int
 	// Order lists the jobs so that each comes after all that it needs.
 	Order []int
-	index map[string]int
+	// Undoing is nil unless some job undoes another.
+	Undoing *Undoing
+	index   map[string]int
 }
 
 // Index returns the number of the job with that name.
@@ -24,7 +26,7 @@ func (g *Graph) Index(name string) (int, bool) {
 }
 
 // Compile checks a workflow and indexes a copy of it, in which each job's Needs
-// has no repeats and includes its ForEach. The error is a [Problems].
+// has no repeats and includes its ForEach and Undoes. The error is a [Problems].
 func Compile(w *Workflow) (*Graph, error) {
 	var c checker
 	c.checkWorkflow(w)
@@ -42,6 +44,8 @@ func Compile(w *Workflow) (*Graph, error) {
 	}
 	g.link(&c)
 	g.sort(&c)
+	g.indexUndoing(&c)
+	c.checkApprovals(g.Jobs)
 	if err := c.err(); err != nil {
 		return nil, err
 	}
@@ -57,7 +61,7 @@ func (g *Graph) link(c *checker) {
 			up, exists := g.index[name]
 			switch down := g.Down[up]; {
 			case !exists:
-				c.add(Problem{Job: j.Name, Key: key, Unknown: name}, "job %q needs %q, which does not exist", j.Name, name)
+				c.add(Problem{Job: j.Name, Key: key, Unknown: name}, "job %q %s %q, which does not exist", j.Name, strings.Replace(key, "for_each", "needs", 1), name)
 			case len(down) == 0 || down[len(down)-1] != i:
 				g.Up[i], g.Down[up], needs = append(g.Up[i], up), append(down, i), append(needs, name)
 			}
@@ -68,7 +72,10 @@ func (g *Graph) link(c *checker) {
 		if j.ForEach != "" {
 			edge("for_each", j.ForEach)
 		}
-		j.Needs = needs
+		for _, name := range j.Undoes {
+			edge("undoes", name)
+		}
+		j.Needs, j.Undoes, j.Approvers = needs, slices.Clone(j.Undoes), slices.Clone(j.Approvers)
 	}
 }
 

@@ -35,15 +35,29 @@ type Job struct {
 	// Signal names a signal to wait for. Its data is the job's output.
 	Signal string `json:"signal,omitempty"`
 
+	// Prompt says what a Signal approves.
+	Prompt string `json:"prompt,omitempty"`
+	// Approvers, if there are any, are the only names or groups that may answer
+	// a Signal, and only while the job waits.
+	Approvers []string `json:"approvers,omitempty"`
+	// OnReject is how the job ends if its Signal is rejected.
+	OnReject RejectPolicy `json:"on_reject,omitempty"`
+
 	// With is merged over the run's params to make the job's data.
 	With Values `json:"with,omitempty"`
 	// When decides, from the upstream results, whether the job runs.
 	When Rule `json:"when,omitempty"`
+	// Undoes names the jobs that this one reverses, and needs. It runs only if
+	// the run fails or is cancelled after one of them has begun.
+	Undoes []string `json:"undoes,omitempty"`
 	// ForEach names an upstream job whose output is an array. The job runs once
 	// for each element.
 	ForEach string `json:"for_each,omitempty"`
 	// MaxParallel bounds the unfinished items of ForEach. Zero is no bound.
 	MaxParallel int `json:"max_parallel,omitempty"`
+	// MinSucceeded, if not zero, is how many items of ForEach must succeed for
+	// the job to. Otherwise none may fail.
+	MinSucceeded int `json:"min_succeeded,omitempty"`
 
 	Retry RetryPolicy `json:"retry,omitzero"`
 	// Timeout bounds each attempt, snoozes included.
@@ -69,6 +83,23 @@ type Job struct {
 // runs only wait.
 func (j *Job) NeedsWorker() bool { return j.Signal == "" && j.Workflow == "" }
 
+// Rule is the rule by which the job waits for those that it needs.
+func (j *Job) Rule() Rule {
+	if len(j.Undoes) > 0 {
+		return AllDone
+	}
+	return j.When
+}
+
+// RejectPolicy says how a job ends whose signal is rejected.
+type RejectPolicy string
+
+// The job is skipped (the default), or fails.
+const (
+	RejectSkip RejectPolicy = "skip"
+	RejectFail RejectPolicy = "fail"
+)
+
 // RetryPolicy says how often a failing job is tried, and how far apart.
 type RetryPolicy struct {
 	// Attempts counts the first. Zero means one.
@@ -84,7 +115,7 @@ type RetryPolicy struct {
 // if it is [Failed] or [UpstreamFailed]. The zero Rule is [AllSucceeded].
 type Rule string
 
-// The rules.
+// The rules. The last three also wait for every job further up.
 const (
 	// AllSucceeded runs the job if every upstream job succeeded.
 	AllSucceeded Rule = "all_succeeded"
@@ -92,10 +123,13 @@ const (
 	NoneFailed Rule = "none_failed"
 	// AnySucceeded runs it if at least one succeeded.
 	AnySucceeded Rule = "any_succeeded"
-	// AnyFailed runs it if at least one is bad.
+	// AnyFailed runs it if at least one is bad, or if the run's timeout stopped a job above.
 	AnyFailed Rule = "any_failed"
 	// AllDone runs it whatever the results.
 	AllDone Rule = "all_done"
 	// Always is AllDone, and also runs it after a cancel or a stop.
 	Always Rule = "always"
 )
+
+// CleansUp reports whether a job with the rule waits for all above it, however far.
+func (r Rule) CleansUp() bool { return r == AnyFailed || r == AllDone || r == Always }

@@ -57,3 +57,20 @@ func Priority(p int) Option { return func(j *Job) { j.Priority = p } }
 
 // Estimate gives the job's duration until it has a history.
 func Estimate(d time.Duration) Option { return func(j *Job) { j.Estimate = d } }
+
+// Undoes makes the job the one that reverses others, if the run does not succeed.
+func Undoes(jobs ...string) Option { return func(j *Job) { j.Undoes = append(j.Undoes, jobs...) } }
+
+// MinSucceeded lets a for_each job succeed if that many of its items did.
+func MinSucceeded(n int) Option { return func(j *Job) { j.MinSucceeded = n } }
+
+// Prompt says what a signal job asks to have approved.
+func Prompt(text string) Option { return func(j *Job) { j.Prompt = text } }
+
+// Approvers adds names or groups to the only ones that may answer a signal job.
+func Approvers(names ...string) Option {
+	return func(j *Job) { j.Approvers = append(j.Approvers, names...) }
+}
+
+// OnReject sets how a signal job ends if it is rejected.
+func OnReject(policy RejectPolicy) Option { return func(j *Job) { j.OnReject = policy } }

@@ -64,11 +64,26 @@ func TestEveryRuleWithUpToFourResultsInEveryOrder(t *testing.T) {
 			d := listener.NewDependency(rule, int32(len(results)))
 			var got []listener.Verdict
 			for _, result := range results {
-				got = append(got, d.JobWasExecuted(&result))
+				got = append(got, max(d.JobWasExecuted(&result), d.BranchEnded(false)))
 			}
 			if !slices.Equal(got, want) {
 				t.Fatalf("%q on %+v gave %v, want %v", rule, results, got, want)
 			}
+		}
+	}
+}
+
+func TestOnlyJobsThatCleanUpWaitForTheWholeBranch(t *testing.T) {
+	for rule, want := range map[job.Rule][2]listener.Verdict{
+		job.AllSucceeded: {listener.UpstreamFailed, listener.Wait},
+		job.AnySucceeded: {listener.UpstreamFailed, listener.Wait},
+		job.AnyFailed:    {listener.Wait, listener.Fire},
+		job.AllDone:      {listener.Wait, listener.Fire},
+		job.Always:       {listener.Wait, listener.Fire},
+	} {
+		d := listener.NewDependency(rule, 1)
+		if got := [2]listener.Verdict{d.JobWasExecuted(&job.Result{Status: job.UpstreamFailed}), d.BranchEnded(false)}; got != want {
+			t.Errorf("%s gave %v, want %v", rule, got, want)
 		}
 	}
 }

@@ -10,6 +10,9 @@ import (
 // JobListener hears of the attempts at the jobs that it matches. Embed [Base]
 // to leave methods out. A listener that also implements [Vetoer], [RunListener]
 // or [DeadlineListener] is called for those too.
+//
+// JobWasExecuted, RunWasExecuted and the deadline calls are made at least once,
+// across crashes. [CallID] tells a repeat.
 type JobListener interface {
 	// JobToBeExecuted is called on the worker, before the job's body.
 	JobToBeExecuted(ctx context.Context, info job.Info)
@@ -43,8 +46,8 @@ type RunListener interface {
 	RunWasExecuted(ctx context.Context, run job.Run)
 }
 
-// DeadlineListener hears, at most once each, that a run is predicted to miss its
-// deadline and that it has.
+// DeadlineListener hears that a run is predicted to miss its deadline, and that
+// it has. Each happens to a run at most once.
 type DeadlineListener interface {
 	DeadlineAtRisk(ctx context.Context, run job.Run, eta time.Time)
 	DeadlineMissed(ctx context.Context, run job.Run)

@@ -171,6 +171,7 @@ func (r *Registry) Attach(guard func(*job.Workflow) error, changed func()) error
 	}
 	if len(refusals) == 0 {
 		r.guard, r.changed = guard, changed
+		r.WatchJobListeners(changed)
 	}
 	return errors.Join(refusals...)
 }

@@ -1,5 +1,7 @@
 package store
 
+import "slices"
+
 // SmallOutput is the size up to which an output travels with its [Result], in
 // [Changes] and when runs are loaded. A larger one is read when it is needed.
 const SmallOutput = 512
@@ -16,9 +18,13 @@ type Changes struct {
 	PoolStarts []PoolStart `json:",omitempty"`
 	// Queued is the change in each tenant's number of queued runs.
 	Queued map[string]int `json:",omitempty"`
+	// Calls lists the workflows about whose runs another node was left calls to make.
+	Calls []string `json:",omitempty"`
+	// Unfollowed is true if a run was left for a daemon to start its followers.
+	Unfollowed bool `json:",omitempty"`
 	// NodesChanged is true if a node joined, left or changed its workflows.
 	NodesChanged bool `json:",omitempty"`
-	// SchedulesDropped is true if a schedule was deleted.
+	// SchedulesDropped is true if a schedule has gone, or has come back.
 	SchedulesDropped bool `json:",omitempty"`
 }
 
@@ -32,6 +38,8 @@ func (c *Changes) append(later *Changes) {
 	for tenant, change := range later.Queued {
 		c.countQueued(tenant, change)
 	}
+	c.Calls = append(c.Calls, later.Calls...)
+	c.Unfollowed = c.Unfollowed || later.Unfollowed
 	c.NodesChanged = c.NodesChanged || later.NodesChanged
 	c.SchedulesDropped = c.SchedulesDropped || later.SchedulesDropped
 }
@@ -47,5 +55,12 @@ func (c *Changes) countQueued(tenant string, change int) {
 func (tx *Tx) CountQueued(tenant string, change int) {
 	if tx.journals() {
 		tx.outgoing.countQueued(tenant, change)
+	}
+}
+
+// AnnounceCalls tells other nodes that they may have calls to make about a workflow's runs.
+func (tx *Tx) AnnounceCalls(workflow string) {
+	if !slices.Contains(tx.outgoing.Calls, workflow) {
+		tx.outgoing.Calls = append(tx.outgoing.Calls, workflow)
 	}
 }

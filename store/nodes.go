@@ -41,16 +41,16 @@ func (tx *Tx) NextNodeID() Ref { return first(selectAll[Ref](tx, "SELECT max(id)
 
 // PutNode saves this process's own node as present.
 func (tx *Tx) PutNode(n Node) {
-	tx.exec(`INSERT INTO nodes (id, host, pid, pid_space, one_run, condition, started_at, expires_at, job_types, config)
-		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (id) DO UPDATE SET condition = excluded.condition,
-		expires_at = excluded.expires_at, left_at = NULL, job_types = excluded.job_types, config = excluded.config`,
-		n.ID, n.Host, n.PID, n.PIDSpace, n.OneRun, n.Condition, n.StartedAt, n.ExpiresAt, n.JobTypes, n.Config)
+	tx.exec(`INSERT INTO nodes (id, host, pid, pid_space, one_run, condition, started_at, expires_at, job_types, config, listeners, zone_data)
+		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (id) DO UPDATE SET condition = excluded.condition,
+		expires_at = excluded.expires_at, left_at = NULL, job_types = excluded.job_types, config = excluded.config, listeners = excluded.listeners`,
+		n.ID, n.Host, n.PID, n.PIDSpace, n.OneRun, n.Condition, n.StartedAt, n.ExpiresAt, n.JobTypes, n.Config, n.Listeners, n.ZoneData)
 	tx.outgoing.NodesChanged = true
 }
 
 // RemoveNode records that a node has left, and takes its workflows out of the catalog.
 func (tx *Tx) RemoveNode(id Ref, at Time) {
-	tx.exec("UPDATE nodes SET left_at = ?, job_types = '[]', config = '{}' WHERE id = ?", at, id)
+	tx.exec("UPDATE nodes SET left_at = ?, job_types = '[]', config = '{}', listeners = '[]' WHERE id = ?", at, id)
 	tx.exec("DELETE FROM catalog WHERE node_id = ?", id)
 	tx.outgoing.NodesChanged = true
 }

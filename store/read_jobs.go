@@ -94,7 +94,7 @@ func (r *Reader) PastAttempts(ctx context.Context, runID int64, name string, lim
 
 // SignalSender returns a signal without its Data, or [ErrNotFound].
 func (r *Reader) SignalSender(ctx context.Context, runID int64, name string) (Signal, error) {
-	return readOne[Signal](ctx, r, "SELECT run_id, name, sender, sent_at FROM signals WHERE run_id = ? AND name = ?", runID, name)
+	return readOne[Signal](ctx, r, "SELECT run_id, name, sender, sent_at, rejected FROM signals WHERE run_id = ? AND name = ?", runID, name)
 }
 
 // EndedRuns returns the ID and FinishedAt of the last runs of a workflow that

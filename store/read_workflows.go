@@ -42,7 +42,7 @@ func (r *Reader) Scheduled(ctx context.Context, n NameRange) ([]Listing, error) 
 
 // SchedulesOf returns the schedules of the workflows from first to last, both included.
 func (r *Reader) SchedulesOf(ctx context.Context, first, last string) ([]*Schedule, error) {
-	return readAll[*Schedule](r.manyRows(ctx), r, "SELECT * FROM schedules WHERE workflow >= ? AND workflow <= ? ORDER BY workflow, position", first, last)
+	return readAll[*Schedule](r.manyRows(ctx), r, "SELECT * FROM schedules WHERE NOT retired AND workflow >= ? AND workflow <= ? ORDER BY workflow, position", first, last)
 }
 
 // LastPassedOver returns the last spans that a schedule passed over, newest first.

@@ -30,6 +30,14 @@ type Result struct {
 // Whole reports whether Output is there, if the job has one.
 func (r *Result) Whole() bool { return len(r.Output) == r.OutputSize }
 
+// RanUntil returns when the job ended, or zero if it has not or made no attempt.
+func (r *Result) RanUntil() int64 {
+	if r == nil || r.Attempts == 0 {
+		return 0
+	}
+	return int64(r.FinishedAt)
+}
+
 // Public is the result as users see it.
 func (r *Result) Public(workflow string) job.Result {
 	return job.Result{

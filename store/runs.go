@@ -35,7 +35,7 @@ type Run struct {
 
 	// Definition is the hash of the run's graph.
 	Definition string `db:"definition"`
-	// Nonce is random, and makes idempotency keys unique across databases.
+	// Nonce makes its jobs' idempotency keys unique across runs and databases.
 	Nonce string `db:"nonce"`
 	// Series names runs of which at most SeriesLimit may go at once, such as
 	// those of one backfill.
@@ -50,7 +50,7 @@ type Run struct {
 	Signalled bool `db:"signalled" json:",omitempty"`
 	// Halt is why the run's jobs are being cancelled.
 	Halt Text `db:"halt" json:",omitempty"`
-	// Cancels and Retries count those requests.
+	// Cancels says how hard the run has been cancelled, and Retries counts its retries.
 	Cancels int `db:"cancels" json:",omitempty"`
 	Retries int `db:"retries" json:",omitempty"`
 	// Recursions counts the runs below this one that repeat an ancestor's workflow.
@@ -79,12 +79,31 @@ const (
 	DeadlineMissed Text = "missed"
 )
 
-// FinalCancel is the count of cancels that stops even the jobs that always run.
-const FinalCancel = 2
+// The values of Run.Cancels, after zero.
+const (
+	// PlainCancel stops all jobs but those that clean up or undo.
+	PlainCancel = 1
+	// ForcedCancel stops those too.
+	ForcedCancel = 2
+)
 
-// Stops reports whether the run's halt applies to a job with that rule.
-func (r *Run) Stops(rule job.Rule) bool {
-	return r.Halt != "" && (rule != job.Always || r.Cancels >= FinalCancel)
+// Stops reports whether the run's halt applies to a job. TimedOutAbove says that
+// the run's timeout stopped a job above it.
+func (r *Run) Stops(j *job.Job, timedOutAbove bool) bool {
+	switch {
+	case r.Halt == "":
+		return false
+	case j.When == job.Always || len(j.Undoes) > 0:
+		return r.Cancels >= ForcedCancel
+	case j.When == job.AnyFailed && r.Cancels == 0:
+		return r.Halt == HaltTimeout && !timedOutAbove
+	}
+	return true
+}
+
+// TimedOut reports whether a job's result is the work of the run's timeout.
+func (r *Run) TimedOut(result *Result) bool {
+	return r.Halt == HaltTimeout && result.Status == job.Cancelled
 }
 
 // BackfillSeries begins the Series of a backfill's runs.
@@ -126,6 +145,9 @@ func (r *Run) appendFixed(row []any) []any {
 	return append(row, r.Workflow, r.Key, r.ScheduledAt, r.CreatedAt, r.DeadlineAt, r.Tenant,
 		r.Priority, r.StartedBy, r.ParentID, r.ParentJob, r.Jobs, r.Nonce, r.Series, r.SeriesLimit, r.Params)
 }
+
+// Identity returns a text that only this database and its copies have.
+func (tx *Tx) Identity() string { return first(peekAll[string](tx, "SELECT identity FROM engine")) }
 
 // AddRun gives a new run its id, and saves it as [Tx.PutRun] does.
 func (tx *Tx) AddRun(r *Run) {

@@ -57,8 +57,11 @@ func (tx *Tx) sealSchedules() []batch {
 // DeleteSchedule deletes a schedule.
 func (tx *Tx) DeleteSchedule(s *Schedule) {
 	tx.exec("DELETE FROM schedules WHERE workflow = ? AND id = ?", s.Workflow, s.ID)
-	tx.outgoing.SchedulesDropped = true
+	tx.RereadSchedules()
 }
+
+// RereadSchedules tells other nodes that a schedule has gone, or has come back.
+func (tx *Tx) RereadSchedules() { tx.outgoing.SchedulesDropped = true }
 
 // Schedules returns all schedules.
 func (tx *Tx) Schedules() []*Schedule {

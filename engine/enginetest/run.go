@@ -1,6 +1,7 @@
 package enginetest
 
 import (
+	"context"
 	"encoding/json"
 	"maps"
 	"slices"
@@ -8,6 +9,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/workflowd/workflowd/engine"
 	"github.com/workflowd/workflowd/internal/inspect"
 	"github.com/workflowd/workflowd/job"
 )
@@ -17,6 +19,9 @@ import (
 type Run struct {
 	ID int64
 	e  *Engine
+
+	actor  string
+	groups []string
 }
 
 // Signal sends a signal. Its data is encoded as JSON, and nil means none.
@@ -28,19 +33,40 @@ func (r *Run) Signal(name string, data any) *Run {
 		text, err = json.Marshal(data)
 		r.e.must(err)
 	}
-	return r.steered(r.e.Scheduler.Signal(r.e.t.Context(), r.ID, name, text))
+	return r.steered(r.e.Scheduler.Signal(r.context(), r.ID, name, text))
+}
+
+// Reject turns down the job that waits for a signal.
+func (r *Run) Reject(name, reason string) *Run {
+	r.e.t.Helper()
+	return r.steered(r.e.Scheduler.Reject(r.context(), r.ID, name, reason))
+}
+
+// As returns the same run, steered under a name that approvers may list.
+func (r *Run) As(name string, groups ...string) *Run {
+	return &Run{ID: r.ID, e: r.e, actor: name, groups: groups}
+}
+
+func (r *Run) context() context.Context {
+	return engine.WithActor(r.e.t.Context(), r.actor, r.groups...)
+}
+
+// ForceCancel cancels the run, and its jobs that clean up or undo.
+func (r *Run) ForceCancel() *Run {
+	r.e.t.Helper()
+	return r.steered(r.e.Scheduler.ForceCancel(r.context(), r.ID))
 }
 
 // Cancel cancels the run.
 func (r *Run) Cancel() *Run {
 	r.e.t.Helper()
-	return r.steered(r.e.Scheduler.Cancel(r.e.t.Context(), r.ID))
+	return r.steered(r.e.Scheduler.Cancel(r.context(), r.ID))
 }
 
 // Retry runs again what failed, and the job named from, if any, and all below them.
 func (r *Run) Retry(from string) *Run {
 	r.e.t.Helper()
-	return r.steered(r.e.Scheduler.Retry(r.e.t.Context(), r.ID, from))
+	return r.steered(r.e.Scheduler.Retry(r.context(), r.ID, from))
 }
 
 func (r *Run) steered(_ job.Run, err error) *Run {

@@ -62,6 +62,7 @@ func (e *Engine) giveBody(w job.Workflow, index int) {
 	w.Jobs = slices.Clone(w.Jobs)
 	j := &w.Jobs[index]
 	j.Uses, j.Signal, j.Workflow, j.Func = "", "", "", onlyStubbed
+	j.Prompt, j.Approvers, j.OnReject = "", nil, ""
 	e.must(e.Scheduler.ReplaceWorkflows([]string{w.Name}, &w))
 }
 

@@ -38,7 +38,7 @@ func verify(_ context.Context, r Release) (float64, error) {
 		return 0, err
 	}
 	if live == nil || !slices.Equal(live.Weights, r.Best.Weights) {
-		return 0, job.Permanent(errors.New("the model is no longer live; retry the parent run with --from deploy"))
+		return 0, job.Permanent(errors.New("another model has gone live since this one was installed"))
 	}
 	miss := live.errorOn(sample(r.Bend, recent))
 	if miss > r.MaxError {

@@ -37,9 +37,10 @@ func Register(r *registry.Registry) error {
 	configs := job.Then(w, "grid", previous, grid)
 	models := job.ForEach(w, "train", configs, train, job.MaxParallel(4), job.Retry(2))
 	job.Then(w, "best", models, choose)
-	job.Await[job.None](w, "approval", "approve", job.Needs("best"), job.Timeout(48*time.Hour))
+	job.Await[job.None](w, "approval", "approve", job.Needs("best"), job.Timeout(48*time.Hour),
+		job.Prompt("Replace the live model with the best of the new ones?"))
 	job.Child(w, "deploy", "deploy", job.Needs("best", "approval"))
-	job.Then(w, "roll-back", previous, rollBack, job.Needs("deploy"), job.When(job.AnyFailed))
+	job.Then(w, "roll-back", previous, rollBack, job.Undoes("deploy"))
 
 	return errors.Join(r.AddWorkflow(w.Workflow), r.AddWorkflow(deployment()))
 }
@@ -83,14 +84,6 @@ func choose(_ context.Context, models []Model) (Model, error) {
 }
 
 func rollBack(ctx context.Context, previous *Model) (job.None, error) {
-	deploy, err := job.Upstream(ctx, "deploy")
-	if err != nil {
-		return job.None{}, err
-	}
-	// The rule any_failed also holds after a failure further up, such as no approval.
-	if deploy.Status == job.UpstreamFailed {
-		return job.None{}, job.Skip("nothing was deployed")
-	}
 	p, err := job.Data[Params](ctx)
 	if err != nil {
 		return job.None{}, err

@@ -1,6 +1,7 @@
 package retrain
 
 import (
+	"errors"
 	"math"
 	"testing"
 	"time"
@@ -64,6 +65,31 @@ func TestAFailedDeploymentIsRolledBack(t *testing.T) {
 		run.Want(job.Failed, enginetest.Jobs{"deploy": job.Failed, "roll-back": job.Succeeded})
 		run.Child("deploy").Want(job.Failed, enginetest.Jobs{"install": job.Succeeded, "verify": job.Failed})
 		wantLive(t, dir, 1)
+	})
+}
+
+func TestARetryAfterARollBackDeploysAgain(t *testing.T) {
+	enginetest.Test(t, enginetest.Setup{Register: Register}, func(t *testing.T, e *enginetest.Engine) {
+		dir := t.TempDir()
+		e.Start("retrain", enginetest.Params{"dir": dir}).Signal("approve", nil).Wait()
+
+		e.Stub("verify", enginetest.Fail(errors.New("the monitor is down")))
+		run := e.Start("retrain", enginetest.Params{"dir": dir, "bend": 2}).Signal("approve", nil).Wait()
+		wantLive(t, dir, 1)
+
+		e.Stub("verify", nil)
+		run.Retry("").Wait().Want(job.Succeeded, enginetest.Jobs{"deploy": job.Succeeded, "roll-back": job.Skipped})
+		wantLive(t, dir, 2)
+	})
+}
+
+func TestARejectedModelIsNotDeployed(t *testing.T) {
+	enginetest.Test(t, enginetest.Setup{Register: Register}, func(t *testing.T, e *enginetest.Engine) {
+		run := e.Start("retrain", enginetest.Params{"dir": t.TempDir()}).As("ada").Reject("approve", "it overfits").Wait()
+		run.Want(job.Succeeded, enginetest.Jobs{"approval": job.Skipped, "deploy": job.Skipped, "roll-back": job.Skipped})
+		if cause := run.Result("approval").Error; cause != "rejected by ada: it overfits" {
+			t.Errorf("the cause is %q", cause)
+		}
 	})
 }
 

@@ -40,6 +40,8 @@ func (s *Server) explain(ctx context.Context, err error) *Problem {
 		status = http.StatusNotFound
 	case errors.Is(err, engine.ErrInvalid), errors.Is(err, inspect.ErrInvalid):
 		status = http.StatusUnprocessableEntity
+	case errors.Is(err, engine.ErrForbidden):
+		status = http.StatusForbidden
 	case errors.Is(err, engine.ErrConflict):
 		status = http.StatusConflict
 	case errors.Is(err, engine.ErrQueueFull):

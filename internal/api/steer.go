@@ -10,12 +10,26 @@ import (
 	"github.com/workflowd/workflowd/job"
 )
 
+// CancelRequest is the body of a cancel.
+type CancelRequest struct {
+	Force bool `json:"force,omitempty" doc:"Also stops the jobs that clean up or undo."`
+}
+
+// RejectRequest is the body of a rejection.
+type RejectRequest struct {
+	Reason string `json:"reason,omitempty" doc:"Why the job is turned down."`
+}
+
 // RetryRequest is the body of a retry.
 type RetryRequest struct {
 	From string `json:"from,omitempty" doc:"A job to run again, with all below it, even if it succeeded."`
 }
 
 type (
+	cancelInput struct {
+		RunPath
+		RawBody []byte
+	}
 	retryInput struct {
 		RunPath
 		From    string `query:"from" doc:"The same as the body's."`
@@ -29,8 +43,9 @@ type (
 )
 
 func (s *Server) addSteeringRoutes() {
-	serve(s, operation{route: "POST /runs/{id}/cancel", id: "cancelRun", needs: operators, summary: "Cancel a run"},
-		func(ctx context.Context, in *RunPath) (job.Run, error) { return s.scheduler.Cancel(ctx, in.ID) })
+	serve(s, operation{
+		route: "POST /runs/{id}/cancel", id: "cancelRun", needs: operators, takes: reflect.TypeFor[CancelRequest](), summary: "Cancel a run",
+	}, s.cancelRun)
 	serve(s, operation{
 		route: "POST /runs/{id}/retry", id: "retryRun", needs: operators, takes: reflect.TypeFor[RetryRequest](),
 		summary: "Run again what failed or was cancelled",
@@ -41,6 +56,28 @@ func (s *Server) addSteeringRoutes() {
 	}, func(ctx context.Context, in *signalInput) (job.Run, error) {
 		return s.scheduler.Signal(ctx, in.ID, in.Name, tidy(in.RawBody))
 	})
+	serve(s, operation{
+		route: "POST /runs/{id}/signals/{signal}/reject", id: "rejectSignal", needs: operators, takes: reflect.TypeFor[RejectRequest](),
+		summary: "Turn down the job that waits for a signal",
+	}, s.rejectSignal)
+}
+
+func (s *Server) cancelRun(ctx context.Context, in *cancelInput) (job.Run, error) {
+	switch request, err := decode[CancelRequest](in.RawBody); {
+	case err != nil:
+		return job.Run{}, err
+	case request.Force:
+		return s.scheduler.ForceCancel(ctx, in.ID)
+	}
+	return s.scheduler.Cancel(ctx, in.ID)
+}
+
+func (s *Server) rejectSignal(ctx context.Context, in *signalInput) (job.Run, error) {
+	request, err := decode[RejectRequest](in.RawBody)
+	if err != nil {
+		return job.Run{}, err
+	}
+	return s.scheduler.Reject(ctx, in.ID, in.Name, request.Reason)
 }
 
 func (s *Server) retryRun(ctx context.Context, in *retryInput) (job.Run, error) {

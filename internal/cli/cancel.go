@@ -11,14 +11,16 @@ import (
 
 func cancelCommand() *cobra.Command {
 	var r remote
+	var force bool
 	cmd := &cobra.Command{
 		Use:   "cancel RUN",
 		Short: "Cancel a run and its children",
 		Long: `Cancel a run and its children. It ends once its running jobs have stopped and
-its "when: always" jobs have run. Cancelling it again stops those too.`,
+those that clean up or undo have run. Cancelling it again changes nothing.`,
 	}
+	cmd.Flags().BoolVar(&force, "force", false, "also stop the jobs that clean up or undo")
 	return r.steer(cmd, func(ctx context.Context, c *client.Client, id int64, _ []string) error {
-		run, err := c.Cancel(ctx, id)
+		run, err := c.Cancel(ctx, id, force)
 		if err != nil {
 			return err
 		}

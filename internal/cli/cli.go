@@ -51,7 +51,7 @@ operation failed; 2 for bad usage or bad input, with nothing started.`,
 		}
 	}
 	group("Run workflows:", runCommand(register), serveCommand(register), startCommand())
-	group("Watch and steer runs:", statusCommand(), logsCommand(), cancelCommand(), retryCommand(), signalCommand())
+	group("Watch and steer runs:", statusCommand(), logsCommand(), cancelCommand(), retryCommand(), signalCommand(), rejectCommand())
 	group("Watch and steer schedules:", workflowsCommand(), schedulesCommand(), pauseCommand(), resumeCommand(), backfillCommand())
 	group("Write workflows:", validateCommand(register), graphCommand(register), nextCommand(), pluginCommand())
 	group("Look after the daemon:", nodesCommand(), tokenCommand(), backupCommand(), copyCommand())

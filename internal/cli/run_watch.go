@@ -43,6 +43,9 @@ func (f *runFlags) execute(ctx context.Context, options engine.Options, asked re
 		}
 		run = f.watch(ctx, s, run, display, signals)
 	}
+	if err == nil && run.Status.Ended() {
+		awaitListeners(ctx, s, display, signals)
+	}
 	// Nothing is left to wait for but jobs that ignore their context, or that were started through the API.
 	if s.interrupt(); s.stopErr != nil {
 		remark("%v", s.stopErr)
@@ -51,6 +54,24 @@ func (f *runFlags) execute(ctx context.Context, options engine.Options, asked re
 		return err
 	}
 	return f.conclude(run, asked)
+}
+
+// awaitListeners lets them hear all, since no other process may follow to tell them.
+func awaitListeners(ctx context.Context, s *running, display io.Writer, signals <-chan os.Signal) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	slow := time.AfterFunc(2*time.Second, func() {
+		say(display, "Waiting for the listeners. Ctrl-C leaves their calls to the next run or daemon.")
+	})
+	defer slow.Stop()
+	go func() {
+		select {
+		case <-signals:
+			cancel()
+		case <-ctx.Done():
+		}
+	}()
+	_ = s.AwaitListeners(ctx) // What is still owed stays in the database.
 }
 
 func (f *runFlags) style() progress.Style {
@@ -100,8 +121,12 @@ func obeySignals(ctx context.Context, s *running, id int64, display io.Writer, s
 		case received := <-signals:
 			if received == os.Interrupt && cancels < len(cancelNotices) {
 				say(display, "%s", cancelNotices[cancels])
+				cancel := s.Cancel
+				if cancels > 0 {
+					cancel = s.ForceCancel
+				}
 				// The request waits for as long as the database is down, and the next Ctrl-C must not.
-				go s.Cancel(ctx, id) //nolint:errcheck // It fails only if the run or the scheduler has ended.
+				go cancel(ctx, id) //nolint:errcheck // It fails only if the run or the scheduler has ended.
 				continue
 			}
 			if stopping(); received == os.Interrupt {

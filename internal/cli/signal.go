@@ -14,9 +14,10 @@ func signalCommand() *cobra.Command {
 	var r remote
 	var data nonEmpty
 	cmd := &cobra.Command{
-		Use:     "signal RUN NAME",
-		Short:   "Send a run the signal that a job waits for",
-		Long:    "Send a run the signal that a job waits for. One that comes early is kept.",
+		Use:   "signal RUN NAME",
+		Short: "Send a run the signal that a job waits for",
+		Long: `Send a run the signal that a job waits for. One that comes early is kept, unless
+the job has approvers. Data whose "approved" is false is a rejection.`,
 		Example: `  workflowd signal 12 publish --data '{"approved_by": "finance"}'`,
 	}
 	cmd.Flags().Var(&data, "data", "`JSON` that becomes the output of the waiting job")

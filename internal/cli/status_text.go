@@ -143,6 +143,9 @@ func noteOnJob(j *inspect.JobReport) string {
 	}
 	if j.Reason != nil {
 		notes = append(notes, j.Reason.Text)
+		if j.Reason.Kind == inspect.ForSignal {
+			notes = append(notes, questionOf(j)...)
+		}
 	} else if j.ChildID != 0 && j.Error == "" {
 		notes = append(notes, fmt.Sprintf("child run %d", j.ChildID))
 	}
@@ -150,6 +153,17 @@ func noteOnJob(j *inspect.JobReport) string {
 		notes = append(notes, firstLine(j.Error))
 	}
 	return strings.Join(notes, "; ")
+}
+
+// questionOf says what a signal job asks, and of whom.
+func questionOf(j *inspect.JobReport) (notes []string) {
+	if j.Prompt != "" {
+		notes = append(notes, "asks: "+firstLine(j.Prompt))
+	}
+	if len(j.Approvers) > 0 {
+		notes = append(notes, "approvers: "+strings.Join(j.Approvers, ", "))
+	}
+	return notes
 }
 
 // describeCauses gives in full the first few causes that the table had to cut.
@@ -170,7 +184,12 @@ func describeJob(w io.Writer, j *inspect.JobDetail) {
 	if note := noteOnJob(&j.JobReport); note != "" {
 		say(w, "  %s", note)
 	}
-	if j.SignalledBy != "" {
+	if j.Prompt != firstLine(j.Prompt) || j.Prompt != "" && (j.Reason == nil || j.Reason.Kind != inspect.ForSignal) {
+		fmt.Fprintf(w, "  prompt: %s\n", strings.ReplaceAll(text.ForTerminal(j.Prompt), "\n", "\n    "))
+	}
+	if j.Rejected {
+		say(w, "  rejected by %s at %s", j.SignalledBy, clock(j.SignalledAt))
+	} else if j.SignalledBy != "" {
 		say(w, "  signalled by %s at %s", j.SignalledBy, clock(j.SignalledAt))
 	}
 	attempts := table{{"ATTEMPT", "STATUS", "STARTED", "TOOK", "CAUSE"}}

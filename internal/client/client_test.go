@@ -103,7 +103,7 @@ func TestEveryCallReachesItsRoute(t *testing.T) {
 			t.Errorf("the log is %q: %v", log, err)
 		}
 		has(must(c.Retry(ctx, 1, "gate")), `"status":"running"`)
-		has(must(c.Cancel(ctx, 1)), "cancelled by admin")
+		has(must(c.Cancel(ctx, 1, false)), "cancelled by admin")
 		has(must(c.Runs(ctx, inspect.RunFilter{Workflow: "..", Before: 2, Limit: 1})), `"key":"k"`)
 		has(must(c.Audit(ctx, inspect.AuditFilter{Workflow: "..", RunID: 1, Limit: 1})), `"action":"cancel"`)
 		must(c.Pause(ctx, ".."))
@@ -116,7 +116,7 @@ func TestEveryCallReachesItsRoute(t *testing.T) {
 		has(must(c.Nodes(ctx)), `"state":"ready"`)
 
 		reader := connect(t, address, must(c.CreateToken(ctx, auth.Grant{Name: "a/b"})).Secret)
-		if _, err := reader.Cancel(ctx, 1); StatusOf(err) != http.StatusForbidden || !strings.Contains(err.Error(), "read-only") {
+		if _, err := reader.Cancel(ctx, 1, false); StatusOf(err) != http.StatusForbidden || !strings.Contains(err.Error(), "read-only") {
 			t.Errorf("a reader's cancel: %v", err)
 		}
 		must(c.RevokeToken(ctx, "a/b"))

@@ -45,9 +45,9 @@ func (c *Client) Start(ctx context.Context, workflow string, request api.StartRe
 	return engine.Started{Run: run, Existed: status == http.StatusOK}, err
 }
 
-// Cancel cancels a run.
-func (c *Client) Cancel(ctx context.Context, id int64) (job.Run, error) {
-	return call[job.Run](ctx, c, http.MethodPost, runPath(id)+"/cancel", nil)
+// Cancel cancels a run and, with force, its jobs that clean up or undo.
+func (c *Client) Cancel(ctx context.Context, id int64, force bool) (job.Run, error) {
+	return post[job.Run](ctx, c, runPath(id)+"/cancel", api.CancelRequest{Force: force})
 }
 
 // Retry resumes a run that has ended, from a job if from names one.
@@ -58,6 +58,11 @@ func (c *Client) Retry(ctx context.Context, id int64, from string) (job.Run, err
 // Signal sends a run a signal. Its data may be nil.
 func (c *Client) Signal(ctx context.Context, id int64, name string, data json.RawMessage) (job.Run, error) {
 	return call[job.Run](ctx, c, http.MethodPost, runPath(id)+"/signals/"+segment(name), data)
+}
+
+// Reject turns down the job that waits for a signal.
+func (c *Client) Reject(ctx context.Context, id int64, name, reason string) (job.Run, error) {
+	return post[job.Run](ctx, c, runPath(id)+"/signals/"+segment(name)+"/reject", api.RejectRequest{Reason: reason})
 }
 
 // Pause pauses a workflow's schedules.

@@ -23,6 +23,9 @@ type Approval struct {
 	Since    time.Time `json:"since"`
 	// Until is when the job times out.
 	Until time.Time `json:"until,omitzero"`
+	// Prompt says what is being approved, and Approvers who alone may answer.
+	Prompt    string   `json:"prompt,omitempty"`
+	Approvers []string `json:"approvers,omitempty"`
 }
 
 // Approvals lists what waits for a signal, in any run. The limit is 50 by default.
@@ -42,7 +45,8 @@ func (in *Inspector) Approvals(ctx context.Context, tenant string, limit int) (A
 		}
 		name, _ := job.SplitItemName(w.Job)
 		i, _ := g.Index(name)
-		list.Approvals = append(list.Approvals, Approval{w.RunID, w.Workflow, w.Job, g.Jobs[i].Signal, w.StartedAt.Std(), w.WakeAt.Std()})
+		j := &g.Jobs[i]
+		list.Approvals = append(list.Approvals, Approval{w.RunID, w.Workflow, w.Job, j.Signal, w.StartedAt.Std(), w.WakeAt.Std(), j.Prompt, j.Approvers})
 	}
 	return list, err
 }

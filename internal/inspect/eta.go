@@ -11,7 +11,6 @@ import (
 	"github.com/workflowd/workflowd/internal/dispatch"
 	"github.com/workflowd/workflowd/internal/forecast"
 	"github.com/workflowd/workflowd/job"
-	"github.com/workflowd/workflowd/listener"
 	"github.com/workflowd/workflowd/store"
 )
 
@@ -135,8 +134,10 @@ func (r *runState) foreseeSkips() []bool {
 		}
 		return cmp.Or(r.jobs[up].result, succeeded)
 	}
-	for _, i := range r.graph.Order {
-		skipped[i] = r.jobs[i].result == nil && (r.stops(i) || r.verdict(i, resultOf) != listener.Fire)
+	undoes := r.graph.Undoing != nil && r.failing()
+	for i, d := range r.listen(resultOf) {
+		j := &r.graph.Jobs[i]
+		skipped[i] = r.jobs[i].result == nil && (r.Stops(j, d.TimedOutAbove()) || !r.fires(i, &d) || len(j.Undoes) > 0 && !undoes)
 	}
 	return skipped
 }

@@ -59,7 +59,7 @@ func (in *Inspector) Job(ctx context.Context, runID int64, name string) (JobDeta
 		if err != nil && !errors.Is(err, store.ErrNotFound) {
 			return JobDetail{}, err
 		}
-		d.SignalledBy, d.SignalledAt = sent.Sender, sent.SentAt.Std()
+		d.SignalledBy, d.SignalledAt, d.Rejected = sent.Sender, sent.SentAt.Std(), sent.Rejected
 	}
 	d.History, err = in.attempts(ctx, runID, &d.JobReport)
 	return d, err

@@ -3,6 +3,7 @@ package inspect
 import (
 	"context"
 	"fmt"
+	"iter"
 	"slices"
 	"strings"
 	"time"
@@ -110,15 +111,20 @@ func (s *scene) whyPart(i int, t *store.Task, ahead int) *Reason {
 }
 
 func (s *scene) whyUntriggered(i int) *Reason {
+	switch r := s.run; {
+	case len(r.graph.Jobs[i].Undoes) == 0 || r.undoesNext == i:
+	case r.undoesNext < 0:
+		return because(ForUndoing, "runs only if the run fails or is cancelled, once the other jobs have ended")
+	default:
+		return because(ForUndoing, "waits for %q, since later work is undone first", r.graph.Jobs[r.undoesNext].Name)
+	}
 	const shown = 3
 	var names []string
 	more := 0
-	for _, up := range s.run.graph.Up[i] {
-		switch {
-		case s.run.jobs[up].result != nil:
-		case len(names) < shown:
+	for up := range s.run.awaitedBy(i) {
+		if len(names) < shown {
 			names = append(names, fmt.Sprintf("%q", s.run.graph.Jobs[up].Name))
-		default:
+		} else {
 			more++
 		}
 	}
@@ -126,6 +132,24 @@ func (s *scene) whyUntriggered(i int) *Reason {
 		return because(ForUpstream, "waits for %s and %d more", strings.Join(names, ", "), more)
 	}
 	return because(ForUpstream, "waits for %s", strings.Join(names, ", "))
+}
+
+// awaitedBy yields the nearest unfinished jobs above job i that it waits for.
+func (r *runState) awaitedBy(i int) iter.Seq[int] {
+	return func(yield func(int) bool) {
+		for ups, seen := slices.Clip(r.graph.Up[i]), map[int]bool{}; len(ups) > 0; ups = ups[1:] {
+			switch state := &r.jobs[ups[0]]; {
+			case state.result == nil && !yield(ups[0]):
+				return
+			case state.result != nil && !state.listener.AllAboveEnded() && r.graph.Jobs[i].Rule().CleansUp():
+				for _, up := range r.graph.Up[ups[0]] {
+					if !seen[up] && !slices.Contains(r.graph.Up[i], up) {
+						seen[up], ups = true, append(ups, up)
+					}
+				}
+			}
+		}
+	}
 }
 
 func (s *scene) whyHeld() *Reason {

@@ -59,7 +59,7 @@ func summarise(row *store.Run, now store.Time) RunSummary {
 		s.Params, s.ParamsOmitted = json.RawMessage("{}"), true
 	}
 	if !row.Status.Ended() {
-		s.Stopping = string(row.Halt)
+		s.Stopping, s.Cancelling = string(row.Halt), row.Cancels > 0
 	}
 	return s
 }

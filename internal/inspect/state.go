@@ -5,6 +5,8 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"iter"
+	"slices"
 
 	"github.com/workflowd/workflowd/job"
 	"github.com/workflowd/workflowd/listener"
@@ -16,6 +18,8 @@ type runState struct {
 	*store.Run
 	graph *job.Graph
 	jobs  []jobState
+	// undoesNext is the job whose turn it is to undo, or -1.
+	undoesNext int
 }
 
 // record is the rows of a job or an item. At most one is set.
@@ -28,6 +32,7 @@ func (r record) begun() bool { return r.result != nil || r.task != nil }
 
 type jobState struct {
 	record
+	listener listener.Dependency
 	// triggered is true once nothing upstream holds the job back. A job has no row
 	// from then until it starts.
 	triggered bool
@@ -52,6 +57,9 @@ func (in *Inspector) readRun(ctx context.Context, id int64) (*runState, error) {
 	for i := range rows.Tasks {
 		r.recordOf(rows.Tasks[i].Job).task = &rows.Tasks[i]
 	}
+	if !r.Status.Ended() {
+		r.findTriggered()
+	}
 	for i := range r.jobs {
 		state := &r.jobs[i]
 		if state.result != nil {
@@ -62,7 +70,6 @@ func (in *Inspector) readRun(ctx context.Context, id int64) (*runState, error) {
 			}
 			continue
 		}
-		state.triggered = r.verdict(i, func(up int) *store.Result { return r.jobs[up].result }) == listener.Fire
 		if state.triggered && g.Jobs[i].ForEach != "" {
 			if err := in.expand(ctx, r, i); err != nil {
 				return nil, err
@@ -92,22 +99,64 @@ func (s *jobState) growTo(items int) {
 	s.items = append(s.items, make([]record, max(items-len(s.items), 0))...)
 }
 
-// verdict is what job i's dependency listener makes of the upstream results, of
-// which some may be nil.
-func (r *runState) verdict(i int, resultOf func(up int) *store.Result) listener.Verdict {
-	upstream := r.graph.Up[i]
-	if len(upstream) == 0 {
-		return listener.Fire
+func (r *runState) findTriggered() {
+	for i, d := range r.listen(func(i int) *store.Result { return r.jobs[i].result }) {
+		r.jobs[i].listener = d
 	}
-	dependency := listener.NewDependency(r.graph.Jobs[i].When, int32(len(upstream)))
-	for _, up := range upstream {
-		if result := resultOf(up); result != nil {
-			if verdict := dependency.JobWasExecuted(&job.Result{Status: result.Status, Tolerated: result.Tolerated}); verdict != listener.Wait {
-				return verdict
+	r.undoesNext = r.whoUndoesNext()
+	for i := range r.jobs {
+		state := &r.jobs[i]
+		state.triggered = state.result == nil && r.fires(i, &state.listener) && (len(r.graph.Jobs[i].Undoes) == 0 || i == r.undoesNext)
+	}
+}
+
+func (r *runState) fires(i int, d *listener.Dependency) bool {
+	return len(r.graph.Up[i]) == 0 || d.Fired()
+}
+
+// listen yields each job's dependency listener, once it has heard the results above
+// it. It asks for those, of which some may be nil, only after it has yielded their jobs.
+func (r *runState) listen(resultOf func(i int) *store.Result) iter.Seq2[int, listener.Dependency] {
+	return func(yield func(int, listener.Dependency) bool) {
+		listeners := make([]listener.Dependency, len(r.jobs))
+		for _, i := range r.graph.Order {
+			d := listener.NewDependency(r.graph.Jobs[i].Rule(), int32(len(r.graph.Up[i])))
+			for _, up := range r.graph.Up[i] {
+				result := resultOf(up)
+				if result == nil {
+					continue
+				}
+				d.JobWasExecuted(&job.Result{Status: result.Status, Tolerated: result.Tolerated})
+				if above := &listeners[up]; above.AllAboveEnded() {
+					d.BranchEnded(r.TimedOut(result) || above.TimedOutAbove())
+				}
+			}
+			if listeners[i] = d; !yield(i, d) {
+				return
 			}
 		}
 	}
-	return listener.Wait
+}
+
+// failing reports whether the run can no longer succeed.
+func (r *runState) failing() bool {
+	return r.Halt != "" || slices.ContainsFunc(r.graph.Order, func(i int) bool {
+		result := r.jobs[i].result
+		return result != nil && result.Status == job.Failed && !result.Tolerated
+	})
+}
+
+func (r *runState) whoUndoesNext() int {
+	g := r.graph
+	if g.Undoing == nil || !r.failing() || slices.ContainsFunc(g.Order, func(i int) bool { return g.PrecedesUndoing(i) && r.jobs[i].result == nil }) {
+		return -1
+	}
+	for _, i := range g.UndoOrder(func(i int) int64 { return r.jobs[i].result.RanUntil() }) {
+		if r.jobs[i].result == nil {
+			return i
+		}
+	}
+	return -1
 }
 
 // outputID names one output for good, since a retry changes the time.
@@ -149,6 +198,3 @@ func arrayLength(array []byte) (length int) {
 	}
 	return length
 }
-
-// stops reports whether job i is being cancelled with its run.
-func (r *runState) stops(i int) bool { return r.Stops(r.graph.Jobs[i].When) }

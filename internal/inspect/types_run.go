@@ -20,7 +20,9 @@ type RunSummary struct {
 	// Stopping is why an unfinished run's jobs are being cancelled: "cancel",
 	// "failure", "timeout" or "refused".
 	Stopping string `json:"stopping,omitempty"`
-	Retries  int    `json:"retries,omitempty"`
+	// Cancelling is true once an unfinished run has been cancelled, even if it was stopping already.
+	Cancelling bool `json:"cancelling,omitempty"`
+	Retries    int  `json:"retries,omitempty"`
 }
 
 // Progress counts a run's jobs, without items. Outside a [Report] it may be a
@@ -149,14 +151,19 @@ type JobReport struct {
 	// Items counts the items of a for_each job, once they are known.
 	Items *Counts `json:"items,omitempty"`
 	// Signal is the name of the signal that the job waits for.
-	Signal   string `json:"signal,omitempty"`
-	Attempts int    `json:"attempts"`
+	Signal string `json:"signal,omitempty"`
+	// Prompt says what the signal approves, and Approvers who alone may answer.
+	Prompt    string   `json:"prompt,omitempty"`
+	Approvers []string `json:"approvers,omitempty"`
+	// Undoes names the jobs that this one reverses.
+	Undoes   []string `json:"undoes,omitempty"`
+	Attempts int      `json:"attempts"`
 	// StartedAt and FinishedAt are of the last attempt, and Seconds is its length so far.
 	StartedAt  time.Time `json:"started_at,omitzero"`
 	FinishedAt time.Time `json:"finished_at,omitzero"`
 	Seconds    float64   `json:"seconds,omitempty"`
 	Error      string    `json:"error,omitempty"`
-	// Tolerated marks a failure that allow_failure covers.
+	// Tolerated marks a failure that allow_failure or min_succeeded covers.
 	Tolerated bool  `json:"tolerated,omitempty"`
 	ChildID   int64 `json:"child_id,omitempty"`
 	NodeID    int64 `json:"node_id,omitempty"`
@@ -183,6 +190,7 @@ type ReasonKind string
 // The kinds of reason.
 const (
 	ForUpstream        ReasonKind = "upstream"
+	ForUndoing         ReasonKind = "undoing"
 	ForTime            ReasonKind = "start_time"
 	ForSeries          ReasonKind = "series"
 	ForListeners       ReasonKind = "run_listeners"
@@ -216,9 +224,10 @@ type JobDetail struct {
 	// Output is left out if OutputSize is over 1 MiB, as only a for_each job's can be.
 	Output     json.RawMessage `json:"output,omitempty"`
 	OutputSize int             `json:"output_size,omitempty"`
-	// SignalledBy and SignalledAt are set once the job's signal has been sent.
+	// SignalledBy and SignalledAt are set once the job's signal has been sent or rejected.
 	SignalledBy string    `json:"signalled_by,omitempty"`
 	SignalledAt time.Time `json:"signalled_at,omitzero"`
+	Rejected    bool      `json:"rejected,omitempty"`
 }
 
 // Attempt is one try at a job.

@@ -81,7 +81,7 @@ func (r *reader) hint(p job.Problem) string {
 		return " (define it in the file that --config names)"
 	case p.Key == "pool":
 		return suggest.Hint(p.Unknown, slices.Sorted(maps.Keys(r.env.Config.Pools)))
-	case p.Key == "needs" && strings.Contains(p.Unknown, ","):
+	case (p.Key == "needs" || p.Key == "undoes") && strings.Contains(p.Unknown, ","):
 		return " (put brackets around a list of names)"
 	}
 	others := make([]string, 0, len(r.Workflow.Jobs))

@@ -1,6 +1,7 @@
 package workflowfile
 
 import (
+	"strings"
 	"time"
 
 	"github.com/workflowd/workflowd/internal/parse"
@@ -27,6 +28,11 @@ var jobKeys = yamlfile.Keys[jobReader]{
 	"with":          func(j *jobReader, v value) { j.With = readValues(v) },
 	"for_each":      func(j *jobReader, v value) { j.ForEach = v.Text() },
 	"max_parallel":  func(j *jobReader, v value) { j.MaxParallel = v.Positive() },
+	"min_succeeded": func(j *jobReader, v value) { j.MinSucceeded = v.Positive() },
+	"undoes":        func(j *jobReader, v value) { j.Undoes = someTexts(v) },
+	"prompt":        func(j *jobReader, v value) { j.Prompt = strings.TrimSpace(v.Text()) },
+	"approvers":     func(j *jobReader, v value) { j.Approvers = someTexts(v) },
+	"on_reject":     func(j *jobReader, v value) { j.OnReject = yamlfile.Keyword(v, job.RejectSkip, job.RejectFail) },
 	"retry":         (*jobReader).readRetry,
 	"timeout":       func(j *jobReader, v value) { j.Timeout = v.Duration() },
 	"allow_failure": func(j *jobReader, v value) { j.AllowFailure = v.Bool() },
@@ -50,6 +56,15 @@ var retryKeys = yamlfile.Keys[job.RetryPolicy]{
 	"attempts":    func(p *job.RetryPolicy, v value) { p.Attempts = v.Positive() },
 	"backoff":     func(p *job.RetryPolicy, v value) { p.Backoff = max(v.Duration(), time.Nanosecond) },
 	"max_backoff": func(p *job.RetryPolicy, v value) { p.MaxBackoff = max(v.Duration(), time.Nanosecond) },
+}
+
+// someTexts refuses an empty list, which would leave the job an ordinary one that
+// always runs, or that anybody may approve.
+func someTexts(v value) []string {
+	if v.IsList() && v.Len() == 0 {
+		v.Refusef("is empty; name at least one, or leave the key out")
+	}
+	return v.Texts()
 }
 
 func (j *jobReader) readRetry(v value) {

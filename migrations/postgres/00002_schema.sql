@@ -10,7 +10,7 @@ ALTER TABLE signals ADD rejected boolean NOT NULL DEFAULT FALSE, ADD reason text
 ALTER TABLE schedules ADD retired boolean NOT NULL DEFAULT FALSE;
 ALTER TABLE nodes ADD listeners text NOT NULL DEFAULT '[]', ADD zone_data text;
 
--- The jobs that have begun, and that another job undoes if the run does not succeed.
+-- Of the jobs that undo others or that another undoes, those that have done work.
 CREATE TABLE undoable (
     run_id bigint NOT NULL,
     job    text COLLATE "C" NOT NULL,

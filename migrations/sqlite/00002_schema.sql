@@ -11,7 +11,7 @@ ALTER TABLE schedules ADD retired BOOLEAN NOT NULL DEFAULT FALSE;
 ALTER TABLE nodes ADD listeners TEXT NOT NULL DEFAULT '[]';
 ALTER TABLE nodes ADD zone_data TEXT;
 
--- The jobs that have begun, and that another job undoes if the run does not succeed.
+-- Of the jobs that undo others or that another undoes, those that have done work.
 CREATE TABLE undoable (
     run_id INTEGER NOT NULL,
     job    TEXT NOT NULL,

@@ -45,7 +45,7 @@ func chooseSeed(t *testing.T) uint64 {
 // wanted is what must have happened for a clean report to mean anything.
 var wanted = []string{
 	"interruptions", "timeouts", "items", "child runs", "scheduled runs", "signals received", "cancels acknowledged",
-	"retries of runs", "results kept by a retry", "calls that ended in: snooze",
+	"listeners' calls", "retries of runs", "results kept by a retry", "calls that ended in: snooze",
 	"results: succeeded", "results: failed", "results: skipped", "results: upstream_failed", "results: cancelled",
 }
 

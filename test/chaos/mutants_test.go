@@ -71,7 +71,10 @@ var mutants = []mutant{
 		{"engine/outcome.go", "case v.job.NoRecover:", "case false:"},
 	}},
 	{name: "clean-up jobs are cancelled too", breaks: check.FollowsRules, edits: []edit{
-		{"store/runs.go", "rule != job.Always ||", "true ||"},
+		{"store/runs.go", "return r.Cancels >= ForcedCancel", "return true"},
+	}},
+	{name: "listeners' calls are not stored", breaks: check.Heard, edits: []edit{
+		{"engine/owed.go", "st.tx.AddCalls(&row.CallRow)", ""},
 	}},
 	{name: "a cancelled run succeeds", breaks: check.RightOutcome, edits: []edit{
 		{"engine/supervisor.go", "return job.Cancelled", "return job.Succeeded"},

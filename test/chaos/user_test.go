@@ -137,7 +137,9 @@ func (u *user) steer(o *model.Order, path string) {
 		}
 	}
 	for percent := 15; u.chance(percent); percent = 25 {
-		if u.nap(100); u.count(&o.Cancels, path+"/cancel", struct{}{}) {
+		force := u.chance(25)
+		o.Forced = o.Forced || force
+		if u.nap(100); u.count(&o.Cancels, path+"/cancel", map[string]bool{"force": force}) {
 			o.CancelledAfter = o.Retries
 		}
 	}

@@ -193,13 +193,14 @@ func (w *world) pauseSchedules(ctx context.Context) {
 	}
 }
 
-// settle waits until the users are done and every run has ended, or nothing moves.
+// settle waits until the users are done and every run has ended and been heard of, or nothing moves.
 func (w *world) settle(usersDone func() bool) {
 	var before int
 	for movedAt := time.Now(); time.Since(movedAt) < stall; time.Sleep(100 * time.Millisecond) {
 		done := usersDone()
 		var unfinished, results int
-		must(w.t, w.sql.QueryRow("SELECT (SELECT count(*) FROM runs WHERE finished_at IS NULL), (SELECT count(*) FROM results)").Scan(&unfinished, &results))
+		must(w.t, w.sql.QueryRow(`SELECT (SELECT count(*) FROM runs WHERE finished_at IS NULL) + (SELECT count(*) FROM listener_calls),
+			(SELECT count(*) FROM results)`).Scan(&unfinished, &results))
 		if done && unfinished == 0 {
 			return
 		}

@@ -9,6 +9,7 @@ import (
 	"github.com/workflowd/workflowd/job"
 	"github.com/workflowd/workflowd/listener"
 	"github.com/workflowd/workflowd/registry"
+	"github.com/workflowd/workflowd/test/chaos/model"
 )
 
 func main() { daemon.Main(register) }
@@ -18,16 +19,40 @@ func register(r *registry.Registry) error {
 	if err != nil {
 		return err
 	}
-	watched := listener.Or(listener.Workflow("family"), listener.Workflow("random0"), listener.Workflow("random1"))
-	return errors.Join(r.AddJob("chaos", w.run), r.AddJobListener("bystander", bystander{}, watched))
+	var watched []listener.Matcher
+	for _, name := range model.Watched {
+		watched = append(watched, listener.Workflow(name))
+	}
+	return errors.Join(r.AddJob("chaos", w.run), r.AddJobListener("scribe", scribe{witness: w}), r.AddJobListener("bystander", bystander{witness: w}, watched...))
 }
 
-// bystander changes no outcome, but a run or a job with a listener takes another
-// way through the engine.
-type bystander struct{ listener.Base }
+// scribe hears of every job, slowly enough for faults to land while it is owed calls.
+type scribe struct {
+	listener.Base
+	*witness
+}
+
+func (s scribe) JobWasExecuted(ctx context.Context, e listener.Execution) {
+	s.hear(ctx, job.Info{RunID: e.RunID, Job: e.Job, Attempt: e.Attempts}, e.Status)
+}
+
+func (w *witness) hear(ctx context.Context, of job.Info, status job.Status) {
+	if work(ctx, dawdle) == nil {
+		w.write(of, model.Entry{Heard: string(status), CallID: listener.CallID(ctx)})
+	}
+}
+
+// bystander changes no outcome, but a run with a run listener takes another way
+// through the engine.
+type bystander struct {
+	listener.Base
+	*witness
+}
 
 func (bystander) JobToBeExecuted(ctx context.Context, _ job.Info) { _ = work(ctx, dawdle) }
 
 func (bystander) RunToBeExecuted(ctx context.Context, _ job.Run) error { return work(ctx, dawdle) }
 
-func (bystander) RunWasExecuted(context.Context, job.Run) {}
+func (b bystander) RunWasExecuted(ctx context.Context, run job.Run) {
+	b.hear(ctx, job.Info{RunID: run.ID}, run.Status)
+}

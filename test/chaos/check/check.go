@@ -32,6 +32,7 @@ const (
 	WithinLimits Promise = "limits on jobs at once hold"
 	OneRunASlot  Promise = "a slot has one run"
 	NoLeftovers  Promise = "no process of a command outlives its attempt into the next"
+	Heard        Promise = "a listener hears of every result, and can tell a repeat"
 	StaysUp      Promise = "a daemon ends only when it is told to"
 )
 
@@ -82,6 +83,7 @@ func Check(e Evidence) (Report, error) {
 			c.broke(KeptPrivate, "run %d is the %dth: an earlier one is gone", r.id, i+1)
 		}
 		c.checkRun(r)
+		c.checkHearings(r)
 	}
 	c.checkLimits()
 	c.checkSchedules()

@@ -56,8 +56,10 @@ type run struct {
 	attempts map[string]map[int]attempt
 	calls    map[string][]*call
 	children map[string][]*run
-	signal   string
-	order    *model.Order
+	// heard has the listeners' calls by their ids.
+	heard  map[string]hearing
+	signal string
+	order  *model.Order
 }
 
 func (r *run) String() string { return fmt.Sprintf("run %d (%s)", r.id, r.workflow.Name) }
@@ -152,7 +154,7 @@ func (c *checker) readRuns() error {
 		r := new(row)
 		r.workflow, r.parent, c.runs[r.id] = c.Workflows[workflow], c.runs[parent], r
 		r.results, r.attempts, r.calls, r.children = map[string]result{}, map[string]map[int]attempt{}, map[string][]*call{}, map[string][]*run{}
-		if r.parent != nil {
+		if r.heard = map[string]hearing{}; r.parent != nil {
 			r.parent.children[r.parentJob] = append(r.parent.children[r.parentJob], r)
 		}
 	}, &row.id, &workflow, &row.status, &row.key, &row.params, &row.startedBy, &parent, &row.parentJob, &row.scheduled, &row.started, &row.finished)

@@ -42,7 +42,11 @@ func (c *checker) readJournals() error {
 			if err := json.Unmarshal(line, &e); err != nil {
 				return fmt.Errorf("journal %s: %w: %s", file.Name(), err, line)
 			}
-			c.note(e)
+			if e.Heard != "" {
+				c.noteHearing(e)
+			} else {
+				c.note(e)
+			}
 		}
 	}
 	for _, r := range c.runs {

@@ -3,6 +3,7 @@ package check
 import (
 	"encoding/json"
 	"fmt"
+	"iter"
 	"maps"
 	"slices"
 	"strings"
@@ -182,10 +183,19 @@ func (t *trial) checkJob(name string) {
 			t.broke(AfterInputs, "%s began before %s had ended", name, need)
 		}
 	}
+	for up := range t.run.above(name) {
+		cleansUp := spec.When == "always" || spec.When == "all_done" || spec.When == "any_failed"
+		if cleansUp && row.started != 0 && row.started.add(time.Millisecond) < t.results[up].finished {
+			t.broke(AfterInputs, "%s (when: %q) began before %s, further up, had ended", name, spec.When, up)
+		}
+	}
+	if spec.When == "any_failed" && t.timedOut() && t.cancelledAbove(name) {
+		upstream = append(upstream, failed)
+	}
 	t.Seen["results: "+row.status]++
 	unrun, ran := otherwise(spec.When, upstream), row.attempts > t.attemptsBefore(name)
 	switch {
-	case row.status == cancelled && !t.mayCancel(spec.When):
+	case row.status == cancelled && !t.mayCancel(name):
 		t.broke(FollowsRules, "%s (when: %q) was cancelled for no reason", name, spec.When)
 	case unrun != "" && (ran || row.status != unrun && (row.status != cancelled || unrun != skipped)):
 		t.broke(FollowsRules, "%s (when: %q) had to be %s after %v, but is %+v", name, spec.When, unrun, upstream, row)
@@ -198,17 +208,38 @@ func (t *trial) checkJob(name string) {
 	}
 }
 
-// mayCancel lets a job that always runs be cancelled only by a second cancel, or
-// in a round in which nothing ran that it could clean up after.
-func (t *trial) mayCancel(rule string) bool {
-	if rule == "always" && t.run.cancelsAsked() < 2 {
+// mayCancel lets a job that always runs be cancelled only by force, or in a round
+// in which nothing ran that it could clean up after. One that runs on a failure
+// outlasts a stop, and a timeout that stopped a job above it.
+func (t *trial) mayCancel(name string) bool {
+	switch rule := t.run.spec(name).When; {
+	case rule == "always" && !t.run.forced():
 		for name, row := range t.results {
 			if row.attempts > t.attemptsBefore(name) {
 				return false
 			}
 		}
+	case rule == "any_failed" && !t.run.mayBeCancelled():
+		return t.timedOut() && !t.cancelledAbove(name)
 	}
 	return t.mayHaveHalted()
+}
+
+func (r *run) forced() bool {
+	return r.order != nil && r.order.Forced || r.parent != nil && r.parent.forced()
+}
+
+// above yields the jobs above one, however far, some more than once.
+func (r *run) above(name string) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for next := slices.Clone(r.spec(name).Needs); len(next) > 0 && yield(next[0]); {
+			next = append(next[1:], r.spec(next[0]).Needs...)
+		}
+	}
+}
+
+func (t *trial) cancelledAbove(name string) bool {
+	return slices.ContainsFunc(slices.Collect(t.run.above(name)), func(up string) bool { return t.results[up].status == cancelled })
 }
 
 // attemptsBefore looks at every earlier round, since an item may miss some.
@@ -247,7 +278,9 @@ func (t *trial) checkItems(name string, expanded bool) {
 			return
 		}
 		t.checkItem(name, item)
-		if outputs[i] = orNull(result.output); result.status == failed || result.status == cancelled && want != failed {
+		// A failure that is allowed does not hide a cancel.
+		graver := map[bool]string{false: failed, true: cancelled}[t.run.spec(name).AllowFailure]
+		if outputs[i] = orNull(result.output); (result.status == failed || result.status == cancelled) && want != graver {
 			want = result.status
 		}
 	}
@@ -262,7 +295,7 @@ func (t *trial) checkItem(name, item string) {
 	switch {
 	case !t.afresh(name) && (was == succeeded || was == skipped):
 		t.kept(item)
-	case row.status == cancelled && !t.mayCancel(t.run.spec(name).When), row.status != cancelled && row.attempts <= t.attemptsBefore(item):
+	case row.status == cancelled && !t.mayCancel(name), row.status != cancelled && row.attempts <= t.attemptsBefore(item):
 		t.broke(FollowsRules, "%s had to run, but is %+v", item, row)
 	default:
 		t.checkAttempts(item)

@@ -18,7 +18,11 @@ const (
 // JournalDir has a file of [Entry] lines for each process that has run a job.
 const JournalDir = "journal"
 
-// Entry is what a job writes as its body begins or, with a Verdict, ends.
+// Watched names the workflows that have a run listener.
+var Watched = []string{"family", "random0", "random1"}
+
+// Entry is what a job writes as its body begins or, with a Verdict, ends. With
+// Heard it is what a listener writes.
 type Entry struct {
 	Run     int64  `json:"run"`
 	Job     string `json:"job"`
@@ -38,6 +42,10 @@ type Entry struct {
 	Committed map[string]string `json:"committed"`
 	// Haunted is true if a process of an earlier attempt was still alive.
 	Haunted bool `json:"haunted,omitempty"`
+
+	// Heard is the status of the attempt, or with no Job of the run, that a listener was told of.
+	Heard  string `json:"heard,omitempty"`
+	CallID string `json:"call_id,omitempty"`
 
 	Verdict Verdict         `json:"verdict,omitempty"`
 	Output  json.RawMessage `json:"output,omitempty"`
@@ -69,6 +77,8 @@ type Order struct {
 	RunIDs []int64
 
 	Cancels, Retries Tally
+	// Forced is true if one of the cancels was.
+	Forced bool
 	// CancelledAfter is Retries as it stood when a cancel was acknowledged.
 	CancelledAfter Tally
 	// From is the job that every retry named, if any.

@@ -13,16 +13,16 @@ const confirmed = (title, text, confirm, send, danger) => () => ask(title, () =>
 
 export function cancelButton(run) {
   if (hasEnded(run)) return null;
-  const again = run.stopping === 'cancel';
-  const text = again ? 'This run is already being cancelled. A second cancel also stops its clean-up jobs.'
-    : 'Running jobs are stopped and waiting jobs are cancelled. Clean-up jobs, those with “when: always”, still run.';
-  return action(again ? 'Stop clean-up' : 'Cancel', confirmed(['Cancel ', name(run.workflow), ` #${run.id}?`], text, 'Cancel the run',
-    () => post(path`/runs/${run.id}/cancel`), true));
+  const force = run.cancelling;
+  const text = force ? 'This run is already being cancelled. This also stops the jobs that clean up or undo, and leaves their work unfinished.'
+    : 'Running jobs are stopped and waiting jobs are cancelled. The jobs that clean up or undo still run.';
+  return action(force ? 'Stop clean-up' : 'Cancel', confirmed(['Cancel ', name(run.workflow), ` #${run.id}?`], text, 'Cancel the run',
+    () => post(path`/runs/${run.id}/cancel`, JSON.stringify({ force })), true));
 }
 
 export const retryButton = (run, kind) => ['failed', 'cancelled'].includes(run.status) && action('Retry', confirmed(
   ['Retry ', name(run.workflow), ` #${run.id}?`],
-  'Jobs that failed or were cancelled run again with their current code, and so do the jobs below them. The other results are kept.',
+  'Jobs that failed, were cancelled or were undone run again with their current code, and so do the jobs below them. The other results are kept.',
   'Retry', () => post(path`/runs/${run.id}/retry`)), kind);
 
 export const retryFromButton = (run, from) => hasEnded(run) && action('Retry from here', confirmed(
@@ -30,14 +30,29 @@ export const retryFromButton = (run, from) => hasEnded(run) && action('Retry fro
   'This job and every job below it run again, even those that succeeded. So does any other job that failed.',
   'Retry', () => post(path`/runs/${run.id}/retry`, JSON.stringify({ from }))));
 
-export const approveButton = (runID, signal) => action('Approve', () => ask(
-  ['Send ', name(signal), ` to run #${runID}?`],
+/** What a signal job asks, and of whom. */
+export const question = ({ prompt, approvers }) => [
+  prompt && h('p.prompt', name(prompt)),
+  approvers && h('p.muted', 'Only these may answer: ', name(approvers.join(', '))),
+];
+
+/** Approve and Reject, for a job or an entry in the list of approvals. */
+export const answerButtons = (runID, wait) => mayOperate() && h('span.actions', action('Reject', () => ask(
+  ['Reject ', name(wait.signal), ` in run #${runID}?`],
+  () => ({
+    confirm: 'Reject',
+    danger: true,
+    body: [question(wait), field('Reason', h('textarea', { name: 'reason', rows: 3 }), 'It is kept with the job, under your name.')],
+  }),
+  fields => post(path`/runs/${runID}/signals/${wait.signal}/reject`, JSON.stringify({ reason: fields.get('reason') })))),
+action('Approve', () => ask(
+  ['Send ', name(wait.signal), ` to run #${runID}?`],
   () => ({
     confirm: 'Approve',
-    body: field('Data', h('textarea', { name: 'data', rows: 3, spellcheck: 'false', placeholder: '{"reason": "figures checked"}' }),
-      'Optional JSON, which becomes the job’s output. To refuse, cancel the run.'),
+    body: [question(wait), field('Data', h('textarea', { name: 'data', rows: 3, spellcheck: 'false', placeholder: '{"reason": "figures checked"}' }),
+      'Optional JSON, which becomes the job’s output.')],
   }),
-  fields => post(path`/runs/${runID}/signals/${signal}`, fields.get('data'))), 'primary');
+  fields => post(path`/runs/${runID}/signals/${wait.signal}`, fields.get('data'))), 'primary'));
 
 export function pauseButton(workflow) {
   if (!workflow.scheduled) return null;

@@ -1,6 +1,6 @@
 // What a person has to do something about.
 
-import { approveButton, retryButton } from './actions.js';
+import { answerButtons, retryButton } from './actions.js';
 import { withQuery } from './address.js';
 import { anyRun, use } from './data.js';
 import { h } from './dom.js';
@@ -41,8 +41,8 @@ function failures({ runs, next_before: older }) {
 const approvals = list => [
   list.approvals.slice(0, SHOWN).map(wait => notice(`approval ${wait.run_id} ${wait.job}`, 'approval',
     [runTitle(wait.workflow, wait.run_id, wait.job), ' needs approval', wait.since && aside('since ', at(wait.since))],
-    h('p.muted', name(wait.job), ' waits for the signal “', name(wait.signal), '”', wait.until && [', and times out ', ago(wait.until)]),
-    approveButton(wait.run_id, wait.signal))),
+    h('p.muted', wait.prompt && [name(wait.prompt), ' '], name(wait.job), ' waits for the signal “', name(wait.signal), '”', wait.until && [', and times out ', ago(wait.until)]),
+    answerButtons(wait.run_id, wait))),
   list.approvals.length > SHOWN && more('approvals', `And ${list.more ? 'over ' : ''}${list.approvals.length - SHOWN} more that need approval. The oldest are shown.`),
 ];
 

@@ -1,6 +1,6 @@
 // One job or item of a run: its attempts, error, log and output.
 
-import { approveButton, retryFromButton } from './actions.js';
+import { answerButtons, question, retryFromButton } from './actions.js';
 import { here, param, withQuery } from './address.js';
 import { inRun, use } from './data.js';
 import { h } from './dom.js';
@@ -50,6 +50,7 @@ function details(run, job) {
   const shown = chosen ?? { ...attempt, ...job };
   return [
     h('p', jobBadge(job), job.reason && h('span.muted', ` · ${job.reason.text}`)),
+    question(job),
     job.history.length > 1 && attemptTabs(job.history, attempt),
     shown.error && h('pre.code', { class: shown.status !== 'skipped' && 'error', tabindex: 0 }, shown.error),
     facts([
@@ -57,8 +58,8 @@ function details(run, job) {
       ['Should start', !job.started_at && at(job.predicted_start)], ['Should end', !awaitsApproval(job) && at(job.predicted_end)],
       ['Wait ends', ago(job.reason?.until)],
       ['Node', shown.node_id], ['Child run', shown.child_id && runLink(shown.child_id)],
-      ['Approved by', job.signalled_at && [name(job.signalled_by), ', ', at(job.signalled_at)]],
-      ['Item of', job.item_of && jobLink(job.item_of)], ['Needs', needs(job.needs)],
+      [job.rejected ? 'Rejected by' : 'Approved by', job.signalled_at && [name(job.signalled_by), ', ', at(job.signalled_at)]],
+      ['Item of', job.item_of && jobLink(job.item_of)], ['Needs', needs(job.needs)], ['Undoes', needs(job.undoes)],
     ]),
     job.items?.total > 0 && items(run, job),
     attempt && ['go', 'command'].includes(job.kind) && log(run.id, job.name, attempt.attempt),
@@ -70,6 +71,6 @@ export function jobPanel(run, jobName) {
   const source = use(`job ${run.id} ${jobName}`, withQuery(`/runs/${run.id}/job`, { name: jobName }),
     { when: inRun(run.id), rest: 0.25, every: hasEnded(run) ? 60 : 2, exact: true });
   const job = source.data;
-  return panel(jobName, job && [awaitsApproval(job) && approveButton(run.id, job.signal), !job.item_of && retryFromButton(run, job.name)],
+  return panel(jobName, job && [awaitsApproval(job) && answerButtons(run.id, job), !job.item_of && retryFromButton(run, job.name)],
     loaded(source, () => details(run, job)));
 }
