@@ -1,6 +1,9 @@
 package cron_test
 
 import (
+	"fmt"
+	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -145,6 +148,48 @@ func TestNotes(t *testing.T) {
 		}
 		if got := strings.Join(e.Notes(), "\n"); !strings.Contains(got, c.want) || c.want == "" && got != "" {
 			t.Errorf("%q has the notes %q; want %q", c.text, got, c.want)
+		}
+	}
+}
+
+func TestNumberedWeekdaysAreGivenBothReadings(t *testing.T) {
+	suggested := regexp.MustCompile(`write quartz: "([^"]*)"`)
+	for _, c := range []struct {
+		parse   parser
+		text    string
+		refused bool
+		want    []string
+	}{
+		{quartz, "0 0 9 * * 1-5", true, []string{"0 0 9 ? * MON-FRI", "0 0 9 ? * SUN-THU"}},
+		{quartz, "0 0 9 * * 6,7 2027", true, []string{"0 0 9 ? * SUN,SAT 2027", "0 0 9 ? * FRI,SAT 2027"}},
+		{quartz, "0 0 9 * * 5L", true, []string{"0 0 9 ? * FRIL", "0 0 9 ? * THUL"}},
+		{quartz, "0 0 9 * * */2", true, []string{"0 0 9 ? * SUN,MON,WED,FRI", "0 0 9 ? * SUN,TUE,THU,SAT"}},
+		{quartz, "0 0 9 1-7 * 1", true, []string{"0 0 9 ? * MON", "0 0 9 ? * SUN"}},
+		{quartz, "0 0 9 * * 0", true, []string{"0 0 9 ? * SUN"}},
+		{quartz, "0 0 9 ? * 0-4", true, []string{"0 0 9 ? * SUN-THU"}},
+		{quartz, "0 9 ? * 2-6", true, []string{"0 0 9 ? * TUE-SAT", "0 0 9 ? * MON-FRI"}},
+		{crontab, "0 0 9 * * 1-5", true, []string{"0 0 9 ? * MON-FRI", "0 0 9 ? * SUN-THU"}},
+		{crontab, "0 9 * * 1#2", true, []string{"0 0 9 ? * MON#2", "0 0 9 ? * SUN#2"}},
+		{crontab, "0 9 * * 0L", true, []string{"0 0 9 ? * SUNL"}},
+		{quartz, "0 0 9 * * MON-FRI", true, nil},
+		{quartz, "0 0 25 * * 1-5", true, nil},
+		{quartz, "0 0 9 ? * 1-5", false, []string{"0 0 9 ? * MON-FRI", "0 0 9 ? * SUN-THU"}},
+		{crontab, "0 9 ? * 2-6", false, []string{"0 0 9 ? * TUE-SAT", "0 0 9 ? * MON-FRI"}},
+		{quartz, "0 0 9 ? * 2-6", false, nil},
+		{quartz, "0 0 9 ? * 1-7", false, nil},
+		{crontab, "0 9 * * 2-6", false, nil},
+	} {
+		e, err := c.parse(c.text)
+		said := fmt.Sprint(err)
+		if err == nil {
+			said = strings.Join(e.Notes(), "\n")
+		}
+		var got []string
+		for _, m := range suggested.FindAllStringSubmatch(said, -1) {
+			got = append(got, m[1])
+		}
+		if (err != nil) != c.refused || !slices.Equal(got, c.want) {
+			t.Errorf("%q: %s; want %q", c.text, said, c.want)
 		}
 	}
 }

@@ -52,7 +52,7 @@ func ParseCrontab(text string) (*Expression, error) {
 		return nil, fmt.Errorf("%q is not one of @yearly, @annually, @monthly, @weekly, @daily, @midnight and @hourly", fields[0])
 	case len(fields) == 6 || len(fields) == 7:
 		return nil, fmt.Errorf("a crontab expression has 5 fields, and this has %d; "+
-			"if the first is for seconds, write it under quartz: instead, where day 1 is Sunday", len(fields))
+			"if the first is for seconds, write it under quartz: instead%s", len(fields), andAlso(weekdayReadings(fields, bySpring)))
 	case len(fields) != 5:
 		return nil, fmt.Errorf("a crontab expression has 5 fields (minute, hour, day-of-month, month and day-of-week), "+
 			"and this has %d", len(fields))
@@ -86,9 +86,10 @@ func crontab(fields []string) (*Expression, error) {
 	if faults[2] != nil && new(days).readDates(dates) == nil {
 		faults[2] = crontabDate.fault(dates, errors.New("the letters L and W are Quartz forms; write the schedule under quartz: with seconds first"))
 	}
-	if faults[4] != nil && new(days).readWeekdays(weekdays) == nil {
+	if faults[4] != nil && isQuartzForm(weekdays) {
 		faults[4] = crontabWeekday.fault(weekdays,
-			errors.New("the marks L and # are Quartz forms; write the schedule under quartz: with seconds first, where day 1 is Sunday"))
+			fmt.Errorf("the marks L and # are Quartz forms; write the schedule under quartz: with seconds first%s",
+				andAlso(weekdayReadings(withSeconds(fields), byCrontab))))
 	}
 	if err := cmp.Or(faults[:]...); err != nil {
 		return nil, err
@@ -99,6 +100,12 @@ func crontab(fields []string) (*Expression, error) {
 	if e.days.either {
 		e.notes = append(e.notes, e.eitherDayNote())
 	}
+	// A ? suggests that it was copied from Quartz.
+	if fields[2] == "?" && !e.days.isUsualWeek() {
+		if readings := readingsOfFive(fields); readings != "" {
+			e.notes = append(e.notes, "crontab's count is used, but "+readings)
+		}
+	}
 	for i, f := range []field{crontabMinute, crontabHour, crontabDate, crontabMonth} {
 		_, stepText, _ := strings.Cut(fields[i], "/")
 		if step, _ := number(stepText); step > f.cycle {
@@ -107,6 +114,13 @@ func crontab(fields []string) (*Expression, error) {
 		}
 	}
 	return &e, nil
+}
+
+// isQuartzForm reports whether a day-of-week field is valid with L or #, by either count.
+func isQuartzForm(weekdays string) bool {
+	_, fromSunday := weekdaysBy(byQuartz, weekdays)
+	_, fromMonday := weekdaysBy(byCrontab, weekdays)
+	return fromSunday || fromMonday
 }
 
 // starFor reads ? as *, as Kubernetes and other crontab readers do.

@@ -33,13 +33,36 @@ func ParseQuartz(text string) (*Expression, error) {
 	case strings.HasPrefix(fields[0], "@"):
 		return nil, fmt.Errorf("%q is a crontab form; write it under cron: instead", fields[0])
 	case len(fields) == 5:
-		return nil, errors.New("a Quartz expression has 6 or 7 fields, the first for seconds, and this has 5; " +
-			"if it is from a crontab, write it under cron: instead")
+		return nil, fmt.Errorf("a Quartz expression has 6 or 7 fields, the first for seconds, and this has 5; "+
+			"if it is from a crontab, write it under cron: instead%s", andAlso(readingsOfFive(fields)))
 	case len(fields) < 6 || len(fields) > 7:
 		return nil, fmt.Errorf("a Quartz expression has 6 or 7 fields "+
 			"(second, minute, hour, day-of-month, month, day-of-week and perhaps year), and this has %d", len(fields))
 	}
 
+	e, err := quartz(fields)
+	readings := weekdayReadings(fields, bySpring)
+	switch {
+	case readings == "":
+	case err != nil && !isAnyDay(fields[3]):
+		return nil, fmt.Errorf("%w; also, %s", err, readings)
+	case err != nil:
+		return nil, fmt.Errorf("%w; %s", notQuartz(fields), readings)
+	case !e.days.isUsualWeek():
+		e.notes = append(e.notes, "Quartz's count is used, but "+readings)
+	}
+	return e, err
+}
+
+func isAnyDay(field string) bool { return field == "*" || field == "?" }
+
+// notQuartz says what is wrong with the day fields, without the usual cure, which
+// would keep the numbers of the weekdays.
+func notQuartz(fields []string) error {
+	return cmp.Or(new(days).readWeekdays(fields[5]), errors.New("one of the two day fields must be ?"))
+}
+
+func quartz(fields []string) (*Expression, error) {
 	e := Expression{horizon: quartzHorizon}
 	var faults [7]error
 	e.seconds, faults[0] = quartzSecond.set(fields[0])
@@ -111,7 +134,10 @@ func (d *days) readDates(text string) (err error) {
 }
 
 // readWeekdays reads the day-of-week field, with its forms L, nL and n#k.
-func (d *days) readWeekdays(text string) error {
+func (d *days) readWeekdays(text string) error { return d.readWeekdaysOf(quartzWeekday, text) }
+
+// readWeekdaysOf takes the least value of f for Sunday.
+func (d *days) readWeekdaysOf(f field, text string) error {
 	upper := strings.ToUpper(text)
 	switch {
 	case text == "?":
@@ -121,23 +147,23 @@ func (d *days) readWeekdays(text string) error {
 		d.weekdays = 1 << time.Saturday
 		return nil
 	case !strings.ContainsAny(upper, "L#"):
-		fromOne, err := quartzWeekday.set(text)
-		d.weekdays = fromOne >> 1
+		numbers, err := f.set(text)
+		d.weekdays = numbers >> f.min
 		return err
 	case strings.ContainsAny(upper, ",-/"):
-		return quartzWeekday.fault(text, errors.New("the marks L and # go with one day only, as in FRIL or MON#2; for more days use more schedules"))
+		return f.fault(text, errors.New("the marks L and # go with one day only, as in FRIL or MON#2; for more days use more schedules"))
 	}
 	day, nth, numbered := strings.Cut(upper, "#")
 	if !numbered {
 		day, d.last = strings.CutSuffix(day, "L")
 	} else if d.nth, _ = number(nth); d.nth < 1 || d.nth > 5 {
-		return quartzWeekday.fault(text, errors.New("the number after # must be between 1 and 5"))
+		return f.fault(text, errors.New("the number after # must be between 1 and 5"))
 	}
-	fromOne, err := quartzWeekday.value(day)
+	n, err := f.value(day)
 	if err != nil {
-		return quartzWeekday.fault(text, err)
+		return f.fault(text, err)
 	}
-	d.weekdays = 1 << (fromOne - 1)
+	d.weekdays = 1 << ((n - f.min) % 7)
 	return nil
 }
 
