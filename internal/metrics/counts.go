@@ -109,12 +109,8 @@ func (c *counts) count(e *engine.Event, s *series) {
 }
 
 // expect shows zeros for workflows that have not run, without which Prometheus
-// would see no increase at a first failure. If they are too many for that, the
-// labels are left for those that do run.
+// would see no increase at a first failure.
 func (c *counts) expect(workflows []*job.Graph) {
-	if len(workflows) > maxWorkflows {
-		return
-	}
 	for _, g := range workflows {
 		c.mu.Lock()
 		c.seriesOf(g.Name)

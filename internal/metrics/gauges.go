@@ -7,10 +7,15 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/workflowd/workflowd/engine"
+	"github.com/workflowd/workflowd/store"
 )
 
-// patience is how long a scrape waits for the database.
-const patience = time.Second
+const (
+	// patience is how long a scrape waits for the database.
+	patience = time.Second
+	// recently is how long a failure shows: many scrapes, and a restart.
+	recently = 15 * time.Minute
+)
 
 var (
 	healthy     = prometheus.NewDesc("healthy", "1 if the scheduler runs and its database takes writes.", nil, nil)
@@ -21,6 +26,7 @@ var (
 	runningRuns = prometheus.NewDesc("running_runs", "Runs that have begun and not ended, in the whole cluster.", nil, nil)
 	poolSlots   = prometheus.NewDesc("pool_slots", "A pool's limit of jobs at once, if it has one.", []string{"pool"}, nil)
 	poolUsed    = prometheus.NewDesc("pool_used_slots", "A pool's running jobs, in the whole cluster.", []string{"pool"}, nil)
+	failedRuns  = prometheus.NewDesc("recently_failed_runs", "Runs that failed in the last 15 minutes, in the whole cluster.", []string{"workflow"}, nil)
 	lag         = prometheus.NewDesc("supervisor_lag_seconds", "The age of the oldest result that the supervisor has not read.", nil, nil)
 )
 
@@ -29,7 +35,7 @@ var (
 type gauges struct{ scheduler *engine.Scheduler }
 
 func (gauges) Describe(out chan<- *prometheus.Desc) {
-	for _, desc := range []*prometheus.Desc{healthy, workers, busyWorkers, readyJobs, queuedRuns, runningRuns, poolSlots, poolUsed, lag} {
+	for _, desc := range []*prometheus.Desc{healthy, workers, busyWorkers, readyJobs, queuedRuns, runningRuns, poolSlots, poolUsed, failedRuns, lag} {
 		out <- desc
 	}
 }
@@ -62,6 +68,11 @@ func (g gauges) Collect(out chan<- prometheus.Metric) {
 		set(runningRuns, float64(stats.RunningRuns))
 		for name, used := range stats.PoolUse {
 			set(poolUsed, float64(used), name)
+		}
+	}
+	if failures, err := g.scheduler.Reader().FailuresSince(ctx, store.TimeOf(time.Now().Add(-recently))); err == nil {
+		for _, f := range failures {
+			set(failedRuns, float64(f.Runs), f.Workflow)
 		}
 	}
 
