@@ -15,6 +15,8 @@ type converter struct {
 	// content is the file from the place line:column on, both counted from 0.
 	content      []byte
 	line, column int
+	// hidden says that the file went through hideEscapes.
+	hidden bool
 }
 
 // anchor is a converted node, and what each alias of it adds to the tree.
@@ -49,6 +51,9 @@ func (c *converter) build(from *yaml.Node, depth int) (n node, err *refusal) {
 		return node{}, err
 	}
 	n = node{text: from.Value, line: int32(from.Line)}
+	if c.hidden {
+		n.text = revealEscapes(n.text, from.Style&yaml.DoubleQuotedStyle != 0)
+	}
 	// To ignore a tag would turn the command `! test -e x` into its opposite.
 	if from.Style&yaml.TaggedStyle != 0 && !slices.Contains(standardTags, from.Tag) || c.hasBareTag(from) {
 		c.report.Addf(from.Line, "! begins a YAML tag, and custom tags are not supported; put quotes around a value that begins with !")

@@ -9,6 +9,7 @@ package yamlfile
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
 	"io"
 	"io/fs"
@@ -34,7 +35,8 @@ func Read(path string) (top Value, report *Report, ok bool) {
 		return Value{}, report, false
 	}
 	parse := parseYAML
-	if strings.EqualFold(filepath.Ext(path), ".json") {
+	// All JSON is YAML 1.2, but the library stumbles on some, such as a colon on a line of its own.
+	if strings.EqualFold(filepath.Ext(path), ".json") || json.Valid(content) {
 		parse = parseJSON
 	}
 	root, err := parse(content, &tree{report: report})

@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"errors"
 	"strconv"
+	"strings"
+	"unicode/utf8"
 )
 
 // parseJSON does not go through the YAML library, which needs several times the
@@ -31,15 +33,17 @@ type jsonParser struct {
 	*tree
 	content []byte
 	decoder *json.Decoder
-	// line is where the latest token is.
+	// line and end are where the latest token ends. The decoder's own offset
+	// moves on when it is asked whether there is more.
 	line int
+	end  int64
 }
 
 // token returns the next scalar, or an empty node for a bracket.
 func (p *jsonParser) token() node {
-	from := p.decoder.InputOffset()
 	token, _ := p.decoder.Token() // The text is known to be valid.
-	p.line += bytes.Count(p.content[from:p.decoder.InputOffset()], []byte("\n"))
+	text := p.content[p.end:p.decoder.InputOffset()]
+	p.line, p.end = p.line+bytes.Count(text, []byte("\n")), p.decoder.InputOffset()
 	n := node{line: int32(p.line)}
 	switch token := token.(type) {
 	case json.Delim:
@@ -48,6 +52,11 @@ func (p *jsonParser) token() node {
 		}
 	case string:
 		n.kind, n.text = quoted, token
+		if strings.ContainsRune(token, utf8.RuneError) {
+			if escape, found := halfOfPair(text); found {
+				p.report.Addf(p.line, "%s is half of a surrogate pair, and so no character", escape)
+			}
+		}
 	case json.Number:
 		n.text = string(token)
 	case bool:

@@ -46,6 +46,24 @@ func TestValuesStayAsTyped(t *testing.T) {
 	}
 }
 
+func TestWhatYAML12AndJSONAllowIsRead(t *testing.T) {
+	for content, want := range map[string]string{
+		"%YAML 1.2\n---\na: 1\n...\n":                                  `{"a":1}`,
+		"\ufeff# Made by a tool\r\n\r\n%YAML  1.2 # x\r\n--- \r\na: 1": `{"a":1}`,
+		"a: |\n  %YAML 1.2\n":                                          `{"a":"%YAML 1.2\n"}`,
+		`"a\/b": "\/ \ud83d\ude00 \uD83D\uDE00\u00e9"`:                 `{"a/b":"/ 😀 😀é"}`,
+		`a: "\\/ \\\/ \\ud83d\\ude00"`:                                 `{"a":"\\/ \\/ \\ud83d\\ude00"}`,
+		`[s/\//-/, '\/ \ud83d\ude00', &x "\/", *x]`:                    `["s/\\//-/","\\/ \\ud83d\\ude00","/","/"]`,
+		"a: |\n  echo \"\\/\" # \\ud83d\\ude00\nb: \"\\/\"":            `{"a":"echo \"\\/\" # \\ud83d\\ude00\n","b":"/"}`,
+		"a: \"\\uFDD0/\"\nb: \\/":                                      "{\"a\":\"\uFDD0/\",\"b\":\"\\\\/\"}",
+		"\t{\"a\"\n:\t\"x\u0085y\u007f\"}":                             "{\"a\":\"x\u0085y\u007f\"}",
+	} {
+		if got := asJSON(t, "f.yaml", content); got != want {
+			t.Errorf("%q: got %s, want %s", content, got, want)
+		}
+	}
+}
+
 func TestEncodings(t *testing.T) {
 	for name, content := range map[string]string{"f.yaml": "名: 😀/\r\nn: 1.10\r\n", "f.JSON": "{\r\n\t\"名\": \"\\ud83d\\ude00\\/\",\r\n\t\"n\": 1.10}"} {
 		little, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(content)
@@ -89,6 +107,10 @@ func TestRefusals(t *testing.T) {
 		{"not.yaml", "a: 1\nrun: ! test -e x", ":2:", "YAML tag"},
 		{"tag.yaml", "a: !secret x", ":1:", "YAML tag"},
 		{"directive.yaml", "%TAG ! tag:a,2027:\n---\na: 1", ": ", "%TAG"},
+		{"future.yaml", "%YAML 2.0\n---\na: 1", ":1:", "1.1 and 1.2"},
+		{"half.yaml", "a: \"\\/\"\nb: \"\\ud83d\"", ":2:", "surrogate pair"},
+		{"half.json", "{\n\"b\": \"\\ud83d!\"}", ":2:", "surrogate pair"},
+		{"not-escaped.yaml", `a: {b: "\/", run: ! grep x}`, ":1:", "YAML tag"},
 		{"template.yaml", "a: {{ b }}", ":1:", "no templates"},
 		{"merge.yaml", "a: {<<: b}", ":1:", "<< takes a mapping"},
 		{"latin1.yaml", "a: 1\nb: caf\xe9", ":2:", "save the file as UTF-8"},

@@ -23,6 +23,9 @@ var advice = [][2]string{
 	{"expected key", "check the indentation, and that quotes or brackets enclose a whole value"},
 	{"expected ',' or", "close the brackets, and inside them put quotes around a value that has ? or a bracket in it"},
 	{"end of stream", "close the quotes"},
+	{"invalid Unicode character escape", `write the character itself, or both halves of its surrogate pair, as in \ud83d\ude00`},
+	{"incompatible YAML document", "the versions that can be read are 1.1 and 1.2"},
+	{"<document start>", "put a line with --- after a %YAML directive, and check that quotes or brackets enclose a whole value"},
 	{"unknown escape", "use single quotes around a value that has backslashes"},
 }
 

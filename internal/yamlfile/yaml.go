@@ -28,6 +28,8 @@ func parseYAML(content []byte, t *tree) (node, *refusal) {
 	if bytes.Contains(content, []byte("%TAG")) && tagDirective.Match(content) {
 		return node{}, refuse(0, "%%TAG directives are not supported")
 	}
+	asVersion11(content)
+	content, hidden := hideEscapes(content)
 	documents, err := decodeTwo(content)
 	switch {
 	case err != nil:
@@ -37,7 +39,7 @@ func parseYAML(content []byte, t *tree) (node, *refusal) {
 	case len(documents) > 1:
 		return node{}, refuse(documents[1].Line, "a second document begins here; put each in a file of its own")
 	}
-	c := converter{tree: t, anchors: map[*yaml.Node]anchor{}, content: content}
+	c := converter{tree: t, anchors: map[*yaml.Node]anchor{}, content: content, hidden: hidden}
 	return c.convert(documents[0].Content[0], 1)
 }
 
