@@ -111,14 +111,28 @@ func (c *checker) checkWorkflow(w *Workflow) {
 	c.refuse(w.Timeout < 0, "", "timeout", "timeout cannot be negative")
 	c.refuse(w.Deadline < 0, "", "deadline", "deadline cannot be negative")
 	c.checkPriority("", w.Priority)
-	c.checkValues("", "params", w.Params)
+	params, _ := w.compileParams()
+	c.checkValues("", "params", params)
+	c.checkParamList(w)
 	for i, s := range w.Schedules {
-		_, err := encode(s)
+		_, err := marshal(s)
 		c.refuse(err != nil, "", "schedule", "schedule %d cannot be stored: its params must be JSON, and its times in the years 0 to 9999", i+1)
 	}
-	c.params = make(map[string]string, len(w.Params))
-	for name := range w.Params {
+	c.params = make(map[string]string, len(params))
+	for name := range params {
 		c.params[strings.ToUpper(name)] = name
+	}
+}
+
+func (c *checker) checkParamList(w *Workflow) {
+	listed := make(map[string]bool, len(w.ParamList))
+	for _, p := range w.ParamList {
+		c.refuse(listed[p.Name], "", "params", "there are two params named %q", p.Name)
+		listed[p.Name] = true
+	}
+	for _, p := range w.DeclaredParams() {
+		err := p.Check()
+		c.refuse(err != nil, "", "params", "param %q: %v", p.Name, err)
 	}
 }
 

@@ -83,7 +83,8 @@ func Logger(ctx context.Context) *slog.Logger {
 }
 
 // Data decodes the job's data: the run's params, and over them the job's With
-// values. T is usually a struct. A [time.Duration] field takes text such as "1m30s".
+// values. T is usually a struct. A [time.Duration] field takes text such as
+// "1m30s", and not a number such as 30.
 func Data[T any](ctx context.Context) (T, error) {
 	var data T
 	a, err := FromContext(ctx)

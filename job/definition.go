@@ -11,7 +11,7 @@ import (
 func (g *Graph) Definition() ([]byte, error) {
 	w := g.Workflow
 	w.Schedules = nil
-	return encode(w)
+	return marshal(w)
 }
 
 // ParseDefinition is the inverse of [Graph.Definition]. A function cannot be

@@ -10,10 +10,10 @@ import (
 func TestResolveParams(t *testing.T) {
 	w := &job.Workflow{Name: "w", Params: values(`{"day":null,"n":1,"s":"<a>"}`)}
 	for given, want := range map[string]string{
-		`{"day":"7"}`:                        `{"day":"7","n":1,"s":"<a>"}`,
-		`{"day":1,"n":" 2.50 ","s":"3"}`:     `{"day":1,"n":2.50,"s":"3"}`,
-		`{"day":[1, 2],"n":"true","s":null}`: `{"day":[1,2],"n":"true","s":"<a>"}`,
-		`{"day":12345678901234567890}`:       `{"day":12345678901234567890,"n":1,"s":"<a>"}`,
+		`{"day":"7"}`:                    `{"day":"7","n":1,"s":"<a>"}`,
+		`{"day":1,"n":" 2.50 ","s":"3"}`: `{"day":1,"n":2.50,"s":"3"}`,
+		`{"day":[1, 2],"s":null}`:        `{"day":[1,2],"n":1,"s":"<a>"}`,
+		`{"day":12345678901234567890}`:   `{"day":12345678901234567890,"n":1,"s":"<a>"}`,
 	} {
 		if got, err := w.ResolveParams(values(given)); err != nil || string(got) != want {
 			t.Errorf("%s gave %s, %v; want %s", given, got, err, want)

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
-	"time"
 )
 
 // None is the data or output of a job that has none.
@@ -38,7 +37,10 @@ func encodeOutput[O any](out O) (json.RawMessage, error) {
 	if t == reflect.TypeFor[None]() {
 		return nil, nil
 	}
-	text, err := encode(out)
+	if hidden := hiddenStruct(t); hidden != nil {
+		return nil, Permanent(fmt.Errorf("the output would be stored empty, since %s has no exported field; export its fields", hidden))
+	}
+	text, err := marshal(out)
 	if err != nil {
 		return nil, Permanent(fmt.Errorf("the output is not JSON: %w", err))
 	}
@@ -49,6 +51,22 @@ func encodeOutput[O any](out O) (json.RawMessage, error) {
 	return text, nil
 }
 
+// hiddenStruct returns the struct that t is or holds, if JSON would keep none of its fields.
+func hiddenStruct(t reflect.Type) reflect.Type {
+	for seen := map[reflect.Type]bool{}; !seen[t] && !hasOwnEncoding(t); t = t.Elem() {
+		switch seen[t] = true; t.Kind() {
+		case reflect.Pointer, reflect.Slice, reflect.Array, reflect.Map:
+			continue
+		case reflect.Struct:
+			if t.NumField() > 0 && !slices.ContainsFunc(reflect.VisibleFields(t), reflect.StructField.IsExported) {
+				return t
+			}
+		}
+		break
+	}
+	return nil
+}
+
 // Builder wires a workflow whose params are a P. Set the workflow's options on
 // its embedded [Workflow], and register that.
 type Builder[P any] struct{ *Workflow }
@@ -56,39 +74,6 @@ type Builder[P any] struct{ *Workflow }
 // NewWorkflow starts a workflow with the params of [ParamsOf]. Use [None] for no params.
 func NewWorkflow[P any](name string, defaults P) *Builder[P] {
 	return &Builder[P]{&Workflow{Name: name, Params: ParamsOf(defaults)}}
-}
-
-// ParamsOf declares a workflow's params: the fields of the struct P, under their
-// JSON names, with the given defaults. A field is required if it is tagged
-// `param:"required"`.
-func ParamsOf[P any](defaults P) Values {
-	params := Values{}
-	for name, field := range jsonFields(reflect.TypeFor[P]()) {
-		params[name] = defaultOf(reflect.ValueOf(defaults), field)
-	}
-	return params
-}
-
-// defaultOf encodes a field's default. One with no JSON form is null, which
-// makes the param required.
-func defaultOf(defaults reflect.Value, field reflect.StructField) json.RawMessage {
-	null := json.RawMessage("null")
-	value, err := defaults.FieldByIndexErr(field.Index)
-	switch {
-	case err != nil || field.Tag.Get("param") == "required":
-		return null
-	case field.Type == durationType:
-		return quote(time.Duration(value.Int()).String())
-	case value.Kind() == reflect.Slice && value.IsNil():
-		value = reflect.MakeSlice(value.Type(), 0, 0)
-	case value.Kind() == reflect.Map && value.IsNil():
-		value = reflect.MakeMap(value.Type())
-	}
-	text, err := encode(value.Interface())
-	if err != nil {
-		return null
-	}
-	return text
 }
 
 // Input is the run's params, for a job to take as its argument.

@@ -64,6 +64,15 @@ func TestOutputs(t *testing.T) {
 	wantPermanent(t, err, "the output is not JSON")
 }
 
+func TestAnOutputThatJSONWouldEmptyFailsTheJob(t *testing.T) {
+	type row struct{ count int }
+	_, err := new(attempt).call(returning([]*row{{count: 1}}))
+	wantPermanent(t, err, "row has no exported field")
+	if got, err := new(attempt).call(returning(time.Unix(0, 0).UTC())); got != `"1970-01-01T00:00:00Z"` {
+		t.Errorf("a type with its own encoding gave %s, %v", got, err)
+	}
+}
+
 func TestEdgesCarryTypedValues(t *testing.T) {
 	type params struct{ N int }
 	w := job.NewWorkflow("w", params{})

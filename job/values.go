@@ -1,13 +1,12 @@
 package job
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"fmt"
 	"iter"
-	"maps"
 	"reflect"
-	"strconv"
 	"strings"
 	"time"
 )
@@ -15,7 +14,8 @@ import (
 // Values is a JSON object whose members are kept as they were written.
 type Values map[string]json.RawMessage
 
-// ValuesOf encodes a struct or a map as Values.
+// ValuesOf encodes a struct or a map as Values. A [time.Duration] among its
+// fields or values becomes text, such as "1m30s".
 func ValuesOf[T any](v T) (Values, error) {
 	text, err := json.Marshal(v)
 	if err != nil {
@@ -25,7 +25,62 @@ func ValuesOf[T any](v T) (Values, error) {
 	if err := json.Unmarshal(text, &values); err != nil {
 		return nil, fmt.Errorf("a %T is not a JSON object", v)
 	}
+	for name, member := range membersOf(reflect.Indirect(reflect.ValueOf(v))) {
+		if text, ok := durationText(member.Interface()); ok && values[name] != nil {
+			values[name] = text
+		}
+	}
 	return values, nil
+}
+
+// membersOf yields the fields of a struct under their JSON names, or the entries of a map.
+func membersOf(v reflect.Value) iter.Seq2[string, reflect.Value] {
+	return func(yield func(string, reflect.Value) bool) {
+		switch v.Kind() {
+		case reflect.Map:
+			for key, member := range v.Seq2() {
+				if !yield(fmt.Sprint(key), member) {
+					return
+				}
+			}
+		case reflect.Struct:
+			for name, field := range jsonFields(v.Type()) {
+				if member, err := v.FieldByIndexErr(field.Index); err == nil && !yield(name, member) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// encode makes a param or a With value of v.
+func encode[T any](v T) (json.RawMessage, error) {
+	if text, ok := durationText(v); ok {
+		return text, nil
+	}
+	return marshal(v)
+}
+
+func durationText(v any) (text json.RawMessage, isDuration bool) {
+	if pointer, ok := v.(*time.Duration); ok && pointer != nil {
+		v = *pointer
+	}
+	if d, ok := v.(time.Duration); ok {
+		return quote(d.String()), true
+	}
+	return nil, false
+}
+
+// marshal is json.Marshal without the escapes for HTML, so that stored JSON
+// reads as it was typed.
+func marshal[T any](v T) (json.RawMessage, error) {
+	var text bytes.Buffer
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false)
+	if err := encoder.Encode(v); err != nil {
+		return nil, err
+	}
+	return bytes.TrimSuffix(text.Bytes(), []byte("\n")), nil
 }
 
 // Text is a value as a person would type it: a string as it is, anything else
@@ -62,51 +117,8 @@ func nestingOf(value json.RawMessage) (deepest int) {
 	return deepest
 }
 
-// decode unmarshals v into target. A command line cannot say whether 7 is a
-// number or a string, and YAML often does not, so a struct's field decides.
-func (v Values) decode(target any) error {
-	fitted := maps.Clone(v)
-	for name, field := range jsonFields(reflect.TypeOf(target).Elem()) {
-		for key, value := range v {
-			if strings.EqualFold(key, name) {
-				fitted[key] = fit(value, field.Type)
-			}
-		}
-	}
-	text, err := json.Marshal(fitted)
-	if err != nil {
-		return err
-	}
-	return json.Unmarshal(text, target)
-}
-
-var durationType = reflect.TypeFor[time.Duration]()
-
-// fit quotes or unquotes value, or reads it as a duration, if that is what lets
-// it decode into t.
-func fit(value json.RawMessage, t reflect.Type) json.RawMessage {
-	if t == durationType && isString(value) {
-		if d, err := time.ParseDuration(strings.ReplaceAll(Text(value), " ", "")); err == nil {
-			return strconv.AppendInt(nil, int64(d), 10)
-		}
-		return value // Unquoted, "30" would pass for nanoseconds.
-	}
-	fits := func(candidate []byte) bool { return json.Unmarshal(candidate, reflect.New(t).Interface()) == nil }
-	if fits(value) {
-		return value
-	}
-	other := []byte(Text(value))
-	if !isString(value) {
-		other = quote(string(value))
-	}
-	if fits(other) {
-		return other
-	}
-	return value
-}
-
 func quote(s string) json.RawMessage {
-	text, _ := json.Marshal(s) // A string always encodes.
+	text, _ := marshal(s) // A string always encodes.
 	return text
 }
 

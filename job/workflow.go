@@ -10,9 +10,13 @@ import (
 type Workflow struct {
 	Name        string `json:"name"`
 	Description string `json:"description,omitempty"`
-	// Params declares the params with their defaults. JSON null means required.
+	// Params declares params with their defaults, which give them their types.
+	// JSON null means required.
 	Params Values `json:"params,omitempty"`
-	Jobs   []Job  `json:"jobs"`
+	// ParamList declares params in full. One that is in Params too adds to what
+	// that says. In a [Graph], Params has every name and every default.
+	ParamList []Param `json:"param_list,omitempty"`
+	Jobs      []Job   `json:"jobs"`
 	// Shell is the Interpreter of each script that does not choose its own.
 	Shell []string `json:"shell,omitempty"`
 	// StopOnFailure cancels the other branches when a job fails.
@@ -41,7 +45,8 @@ func (w *Workflow) Add(j Job, opts ...Option) {
 // Each job's Needs is left for [Compile] to replace.
 func (w *Workflow) clone() Workflow {
 	c := *w
-	c.Params, c.Jobs, c.Schedules = maps.Clone(w.Params), slices.Clone(w.Jobs), slices.Clone(w.Schedules)
+	c.Params, c.ParamList = w.compileParams()
+	c.Jobs, c.Schedules = slices.Clone(w.Jobs), slices.Clone(w.Schedules)
 	for i := range c.Schedules {
 		c.Schedules[i].Params = maps.Clone(c.Schedules[i].Params)
 	}

@@ -81,8 +81,7 @@ func (f *runChoice) addFlags(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&f.key, "key", "", "start at most one run of the workflow with this `KEY`")
 }
 
-// options passes each param as a string. The workflow converts those whose
-// defaults are of another kind.
+// options passes each param as a string. The workflow reads each as its type.
 func (f *runChoice) options() (engine.StartOptions, error) {
 	options := engine.StartOptions{Key: f.key, Params: job.Values{}}
 	for _, param := range f.params {

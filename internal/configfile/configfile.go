@@ -41,7 +41,7 @@ var configKeys = yamlfile.Keys[config.Config]{
 		c.Memory = nonZero(v, parse.Bytes, "leave it out to use the machine's memory")
 	},
 	"retention": func(c *config.Config, v value) {
-		c.Retention = nonZero(v, parse.Duration, "leave it out to keep runs for ever")
+		c.Retention = nonZero(v, parse.LongDuration, "leave it out to keep runs for ever")
 	},
 }
 

@@ -68,8 +68,12 @@ type WorkflowDetail struct {
 // Param is a param that a workflow declares.
 type Param struct {
 	Name     string          `json:"name"`
+	Type     job.ParamType   `json:"type" enum:"string,number,integer,boolean,date,duration,list,object,any"`
 	Required bool            `json:"required"`
 	Default  json.RawMessage `json:"default,omitempty"`
+	// Choices are the only values allowed, if there are any.
+	Choices     []json.RawMessage `json:"choices,omitempty"`
+	Description string            `json:"description,omitempty"`
 }
 
 // GraphJob is a job as its workflow defines it.

@@ -2,8 +2,8 @@ package inspect
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
-	"maps"
 	"slices"
 	"strings"
 
@@ -147,12 +147,8 @@ func (in *Inspector) Workflow(ctx context.Context, name string) (WorkflowDetail,
 		Registered: registered, Params: []Param{}, Priority: g.Priority, DeadlineSeconds: g.Deadline.Seconds(), TimeoutSeconds: g.Timeout.Seconds(),
 		Graph: slices.Clone(h.shape().Jobs[:min(len(g.Jobs), usualJobs)]),
 	}
-	for _, name := range slices.Sorted(maps.Keys(g.Params)) {
-		if value := g.Params[name]; len(value) == 0 || string(value) == "null" {
-			d.Params = append(d.Params, Param{Name: name, Required: true})
-		} else {
-			d.Params = append(d.Params, Param{Name: name, Default: value})
-		}
+	for _, p := range g.DeclaredParams() {
+		d.Params = append(d.Params, describeParam(p))
 	}
 	var schedules []*store.Schedule
 	if registered {
@@ -165,4 +161,17 @@ func (in *Inspector) Workflow(ctx context.Context, name string) (WorkflowDetail,
 	}
 	d.WorkflowSummary, err = in.summariseWorkflow(ctx, g, schedules)
 	return d, err
+}
+
+// describeParam gives the default and the choices as a run would hold them.
+func describeParam(p job.Param) Param {
+	described := Param{Name: p.Name, Type: p.Type, Required: p.Required(), Description: p.Description}
+	described.Default, _ = p.Resolve(nil) // A required param has none.
+	for _, choice := range p.Choices {
+		typed, _ := json.Marshal(choice) // A string always encodes.
+		if held, err := p.Resolve(typed); err == nil {
+			described.Choices = append(described.Choices, held)
+		}
+	}
+	return described
 }

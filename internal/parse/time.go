@@ -4,22 +4,19 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
-	"strconv"
 	"strings"
 	"time"
+
+	"github.com/workflowd/workflowd/job"
 )
 
 var (
 	// timeOfDay matches what follows the date: the clock, then perhaps an offset.
 	timeOfDay = regexp.MustCompile(`(?:T|,? (?:AT )?)(\d\d?(?::\d\d(?::\d\d(?:[.,]\d+)?)?)? ?[AP]M|\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?)` +
 		` ?(Z|UTC|GMT|[+-]\d\d(?::?\d\d)?)?$`)
-	yearLastDate = regexp.MustCompile(`^(\d\d?)[-/.](\d\d?)[-/.](\d{4})$`)
-	dayOrdinal   = regexp.MustCompile(`(\d)(?:ST|ND|RD|TH)\b`)
 
-	dateSeparators = strings.NewReplacer("-", " ", "/", " ", ".", " ", ",", " ")
-	dateLayouts    = []string{"2006 1 2", "20060102", "2 Jan 2006", "2 January 2006", "Jan 2 2006", "January 2 2006"}
-	clockLayouts   = []string{"15:04:05", "15:04", "3:04:05PM", "3:04PM", "3PM"}
-	offsetLayouts  = []string{"Z07:00", "Z0700", "Z07"}
+	clockLayouts  = []string{"15:04:05", "15:04", "3:04:05PM", "3:04PM", "3PM"}
+	offsetLayouts = []string{"Z07:00", "Z0700", "Z07"}
 )
 
 // Time reads a time as people type it: a date such as 2027-01-18, 2027/01/18,
@@ -53,7 +50,7 @@ func End(text string, zone *time.Location) (time.Time, error) {
 
 // IsDate reports whether text is a date that Time accepts, with no time of day.
 func IsDate(text string) bool {
-	_, err := readDate(tidyTime(text))
+	_, err := job.ParseDate(text)
 	return err == nil
 }
 
@@ -66,8 +63,10 @@ func readTime(text string, zone *time.Location) (time.Time, error) {
 	if m := timeOfDay.FindStringSubmatch(text); m != nil {
 		text, clock, offset = strings.TrimSuffix(text, m[0]), strings.ReplaceAll(m[1], " ", ""), m[2]
 	}
-	date, err := readDate(text)
-	if err != nil {
+	date, err := job.ParseDate(text)
+	if errors.Is(err, job.ErrNoDate) {
+		return time.Time{}, fmt.Errorf("%w, 2027-01-18 09:30 or 2027-01-18T09:30:00-05:00", err)
+	} else if err != nil {
 		return time.Time{}, err
 	}
 	hms, ok := firstLayout(clockLayouts, clock)
@@ -85,27 +84,6 @@ func readTime(text string, zone *time.Location) (time.Time, error) {
 		zone = fixed.Location()
 	}
 	return onClockOf(zone, date.Add(hms.Sub(time.Date(0, 1, 1, 0, 0, 0, 0, time.UTC)))), nil
-}
-
-// readDate returns the date's midnight in UTC.
-func readDate(text string) (time.Time, error) {
-	if m := yearLastDate.FindStringSubmatch(text); m != nil {
-		day, _ := strconv.Atoi(m[1])
-		month, _ := strconv.Atoi(m[2])
-		switch {
-		case month > 12:
-			day, month = month, day
-		case day <= 12 && day != month:
-			return time.Time{}, fmt.Errorf("the order of day and month is ambiguous; write %[1]s-%02[2]d-%02[3]d or %[1]s-%02[3]d-%02[2]d",
-				m[3], day, month)
-		}
-		text = fmt.Sprintf("%s %d %d", m[3], month, day)
-	}
-	words := strings.Fields(dateSeparators.Replace(dayOrdinal.ReplaceAllString(text, "$1")))
-	if date, ok := firstLayout(dateLayouts, strings.Join(words, " ")); ok {
-		return date, nil
-	}
-	return time.Time{}, errors.New("write a date that exists, as in 2027-01-18, 2027-01-18 09:30 or 2027-01-18T09:30:00-05:00")
 }
 
 func firstLayout(layouts []string, text string) (time.Time, bool) {

@@ -31,7 +31,7 @@ func TestDuration(t *testing.T) {
 		"5\u00a0minutes": 5 * time.Minute,
 	}, map[string]string{
 		"30": "write 30s for seconds", "1.5": "no unit", "": "not a duration", "1h30": "not a duration", "1,5h": "not a duration",
-		"01:30": "not a duration", "-1s": "negative", "1 month": `unknown unit "month"`,
+		"01:30": "not a duration", "-1s": "negative", "1 fortnight": `unknown unit "fortnight"`,
 		"20000w": "292 years", "15000w 15000w": "292 years", "99999999999999999999s": "292 years",
 	})
 }
@@ -51,4 +51,26 @@ func TestRate(t *testing.T) {
 	}, map[string]string{
 		"10": "not a rate", "0/s": "not a rate", "-1/s": "not a rate", "0.5/s": "whole number", "1/0s": "not a rate", "1/10": "not a rate",
 	})
+}
+
+func TestAmbiguousUnitsAreRefused(t *testing.T) {
+	ambiguous := func(texts ...string) map[string]string {
+		causes := map[string]string{}
+		for _, text := range texts {
+			causes[text] = "is ambiguous"
+		}
+		return causes
+	}
+	checkParser(t, parse.Duration, map[string]time.Duration{
+		"1m": time.Minute, "1 Min": time.Minute, "1H30M": 90 * time.Minute, "5ms": 5 * time.Millisecond, "2D": 48 * time.Hour,
+	}, ambiguous("1M", "6 M", "1.5M", "1M 2d", "2d 1M", "1mo", "3 Months", "1y", "1Y", "2 yrs", "1q", "5Ms", "5MS"))
+	checkParser(t, parse.LongDuration, map[string]time.Duration{
+		"6min": 6 * time.Minute, "1h30m": 90 * time.Minute, "90d": 90 * 24 * time.Hour,
+	}, ambiguous("1m", "6m", " 18 m", "1M", "1y"))
+	checkParser(t, parse.Rate, map[string]config.Rate{
+		"10/m": {Starts: 10, Per: time.Minute}, "10 Per Day": {Starts: 10, Per: 24 * time.Hour},
+	}, ambiguous("10/M", "10/6M", "10 per M", "10/month", "10/y", "10/Ms"))
+	checkParser(t, parse.Bytes, map[string]int64{
+		"512MB": 512e6, "512mb": 512e6, "512Mi": 512 << 20, "2G": 2e9,
+	}, ambiguous("512m", "2g", "1.5 g", "512Mb", "1Gb", "512 Mib", "8Kb"))
 }

@@ -234,7 +234,7 @@ func TestOneMistakeIsOneMessage(t *testing.T) {
 		"schedule: {at: 01/02/2027}" + jobs:                         "ambiguous",
 		"schedule: {at: 2027-01-18, timezone: Mars}" + jobs:         `no timezone "Mars"`,
 		"schedule: {after: nobody}" + jobs:                          `after the workflow "nobody"`,
-		"params: [a]\nschedule: {every: 1h, params: {a: 1}}" + jobs: "params must be a mapping",
+		"params: [a]\nschedule: {every: 1h, params: {a: 1}}" + jobs: "params has an item with no name",
 	} {
 		if got := problems(t, content); !strings.Contains(got, want) || strings.Contains(got, "\n") {
 			t.Errorf("%q: got %q, want one line with %q", content, got, want)

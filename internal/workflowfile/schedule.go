@@ -84,10 +84,10 @@ func (r *reader) deferSchedules(v value) {
 }
 
 func (r *reader) readSchedules() {
-	required := job.Values{}
-	for name, fallback := range r.Workflow.Params {
-		if string(fallback) == "null" {
-			required[name] = fallback
+	declared, required := map[string]job.Param{}, []string{}
+	for _, p := range r.Workflow.DeclaredParams() {
+		if declared[p.Name] = p; p.Required() {
+			required = append(required, p.Name)
 		}
 	}
 	for _, v := range r.schedules {
@@ -100,7 +100,7 @@ func (r *reader) readSchedules() {
 		r.checkTimetable(s.Schedule, v, misread)
 		// Each check costs as much as the required params, so it stops once nobody would see it.
 		if !misread && !r.paramsMisread && !r.report.Full() {
-			r.checkScheduleParams(s.Params, required, v)
+			r.checkScheduleParams(s.Params, declared, required, v)
 		}
 		if s.After != "" && !r.env.NoSchedules {
 			field, _ := v.Field("after")
@@ -135,19 +135,21 @@ func (r *reader) checkTimetable(s job.Schedule, v value, misread bool) {
 
 // checkScheduleParams checks that a run could start with the params given,
 // since nobody is there to supply others when a schedule fires.
-func (r *reader) checkScheduleParams(given, required job.Values, schedule value) {
+func (r *reader) checkScheduleParams(given job.Values, declared map[string]job.Param, required []string, schedule value) {
 	params, found := schedule.Field("params")
 	if found {
 		for name, entry := range params.Entries() {
-			if _, declared := r.Workflow.Params[name]; !declared {
+			if p, known := declared[name]; !known {
 				r.report.AddLazily(func() (int, string) {
-					hint := suggest.Hint(name, slices.Sorted(maps.Keys(r.Workflow.Params)))
+					hint := suggest.Hint(name, slices.Sorted(maps.Keys(declared)))
 					return entry.Line(), fmt.Sprintf("the schedule gives the param %q, which the workflow does not declare%s", name, hint)
 				})
+			} else if _, err := p.Resolve(given[name]); err != nil && !entry.IsNull() {
+				r.report.Addf(entry.Line(), "the schedule's param %q %v", name, err)
 			}
 		}
 	}
-	for _, name := range slices.Sorted(maps.Keys(required)) {
+	for _, name := range required {
 		if given[name] == nil || string(given[name]) == "null" {
 			r.report.Addf(params.Line(), "the param %q is required, so the schedule must give it in its params", name)
 		}

@@ -41,10 +41,6 @@ func (r *reader) readWorkflow() {
 	r.checkGraph()
 }
 
-func (r *reader) readParams(v value) {
-	r.paramsMisread = r.report.During(func() { r.Workflow.Params = readValues(v) })
-}
-
 // readValues reads params or with, whose names and values stay as typed.
 func readValues(v value) job.Values {
 	values := job.Values{}

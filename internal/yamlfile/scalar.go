@@ -11,6 +11,7 @@ import (
 
 	"github.com/workflowd/workflowd/internal/parse"
 	"github.com/workflowd/workflowd/internal/suggest"
+	"github.com/workflowd/workflowd/job"
 )
 
 // Text returns a scalar as it was typed, whatever YAML would take it for: 007,
@@ -44,14 +45,11 @@ func (v Value) TextMap() map[string]string {
 
 // Bool reads true or false, yes or no, on or off.
 func (v Value) Bool() bool {
-	switch fold(v.node.text) {
-	case "true", "yes", "on":
-		return true
-	case "false", "no", "off":
-	default:
+	on, err := job.ParseSwitch(v.node.text)
+	if err != nil {
 		v.expected("true or false")
 	}
-	return false
+	return on
 }
 
 var wholeNumber = regexp.MustCompile(`^([-+]?\d+(?:_\d+)*)(?:\.0)?$`)

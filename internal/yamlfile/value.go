@@ -23,6 +23,12 @@ func (v Value) Len() int { return len(v.node.children) }
 // IsNull reports whether the value is null or was left out after its key.
 func (v Value) IsNull() bool { return v.node.isNull() }
 
+// IsScalar reports whether the value is neither a list nor a mapping.
+func (v Value) IsScalar() bool { return v.node.isScalar() }
+
+// IsPlain reports whether the value is a scalar without quotes.
+func (v Value) IsPlain() bool { return v.node.kind == plain }
+
 // IsList reports whether the value is a list.
 func (v Value) IsList() bool { return v.node.kind == list }
 
@@ -31,8 +37,11 @@ func (v Value) IsMapping() bool { return v.node.kind == mapping }
 
 // Named returns the value of an entry under the name that messages about it and
 // its parts will use: Named("pool") gives `pool "api"`.
-func (v Value) Named(noun string) Value {
-	v.owner, v.path = fmt.Sprintf("%s %.200q", noun, v.node.key), ""
+func (v Value) Named(noun string) Value { return v.Called(noun, v.node.key) }
+
+// Called is [Value.Named] for an item of a list, which has no key to go by.
+func (v Value) Called(noun, name string) Value {
+	v.owner, v.path = fmt.Sprintf("%s %.200q", noun, name), ""
 	return v
 }
 

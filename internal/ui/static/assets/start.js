@@ -7,33 +7,44 @@ import { name } from './parts.js';
 
 const asTyped = value => typeof value === 'string' ? value : JSON.stringify(value);
 
-const HINTS = { number: 'A number.', boolean: 'true or false.', list: 'A JSON list.', object: 'A JSON object.' };
+const HINTS = {
+  number: 'A number.', integer: 'A whole number.', boolean: 'true or false.', date: 'A date, as in 2027-01-18.',
+  duration: 'A duration, as in 90s or 1h 30m.', list: 'A JSON list.', object: 'A JSON object.',
+};
 
-const kindOf = value => value === null ? 'null' : Array.isArray(value) ? 'list' : JSON.isRawJSON?.(value) ? 'number' : typeof value;
-
-function kindOfText(text) {
+function isJSON(text) {
   try {
-    return kindOf(JSON.parse(text));
+    JSON.parse(text);
+    return true;
   } catch {
-    return 'string';
+    return false;
   }
 }
 
 /**
- * Returns a param as JSON, or null to leave it to its default. As on the command line, it is text unless
- * it is JSON of the default's kind. That is sent as typed, since a trip through a number would round it.
+ * Returns a param as JSON, or null to leave it to its default. As on the command line it is text, which the
+ * daemon reads as the param's type. A param of any type stays JSON if it was so before. That is sent as typed,
+ * since a trip through a number would round it.
  */
 function encode(param, typed, earlier) {
-  const known = earlier ?? param.default, kind = kindOf(known);
+  const known = earlier ?? param.default;
   if (known != null && typed === asTyped(known)) return earlier === undefined ? null : JSON.stringify(earlier);
-  return kind in HINTS && kindOfText(typed) === kind ? typed : JSON.stringify(typed);
+  return param.type === 'any' && known != null && typeof known !== 'string' && isJSON(typed) ? typed : JSON.stringify(typed);
+}
+
+function control(param, attributes, value) {
+  if (!param.choices) return h(value.includes('\n') ? 'textarea' : 'input', { ...attributes, value, spellcheck: 'false', autocapitalize: 'off' });
+  const choices = param.choices.map(asTyped);
+  return h('select', { ...attributes, required: !choices.includes('') },
+    !choices.includes(value) && h('option', { value: '' }, 'Choose'),
+    choices.map(choice => h('option', { value: choice, selected: choice === value }, choice)));
 }
 
 function paramField(param, i, earlier) {
-  const known = earlier ?? param.default, value = asTyped(known ?? '');
-  return field(name(param.name),
-    h(value.includes('\n') ? 'textarea' : 'input', { name: `param-${i}`, value, required: param.required, spellcheck: 'false', autocapitalize: 'off' }),
-    param.required ? 'Required.' : HINTS[kindOf(known)]);
+  const value = asTyped(earlier ?? param.default ?? '');
+  const hints = [!param.choices && HINTS[param.type], param.required && 'Required.'].filter(Boolean).join(' ');
+  return field(name(param.name), control(param, { name: `param-${i}`, required: param.required }, value),
+    [param.description, hints].filter(Boolean).join(' · '));
 }
 
 function askToStart(workflow, earlier) {
