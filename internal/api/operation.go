@@ -4,6 +4,7 @@ import (
 	"context"
 	"net/http"
 	"reflect"
+	"strconv"
 	"strings"
 
 	"github.com/danielgtaylor/huma/v2"
@@ -51,6 +52,8 @@ type operation struct {
 	needs   access
 	// status is that of a success, if not 200.
 	status int
+	// repeated describes the 200 that has the same body, for a route that creates something only once.
+	repeated string
 	// takes is the type of the JSON body, which the handler reads with [decode].
 	takes reflect.Type
 	// streams is the media type of an answer that is not JSON.
@@ -90,6 +93,12 @@ func register[In, Out any](s *Server, o operation, handler func(context.Context,
 		}
 		return out, nil
 	})
+	if o.repeated != "" {
+		responses := s.api.OpenAPI().Paths[op.Path].Post.Responses
+		again := *responses[strconv.Itoa(o.status)]
+		again.Description = o.repeated
+		responses["200"] = &again
+	}
 	if o.takes != nil {
 		// huma takes a raw body to be required and binary.
 		schema := s.api.OpenAPI().Components.Schemas.Schema(o.takes, true, o.id)

@@ -70,7 +70,7 @@ type (
 func (s *Server) addRunRoutes() {
 	register(s, operation{
 		route: "POST /workflows/{name}/runs", id: "startRun", needs: operators, takes: reflect.TypeFor[StartRequest](), status: http.StatusCreated,
-		summary: "Start a run, or answer 200 with the one that has its key",
+		summary: "Start a run, or answer 200 with the one that has its key", repeated: "The run that already has this key",
 	}, s.startRun)
 	serve(s, operation{route: "GET /runs", id: "listRuns", needs: readers, summary: "List runs, newest first"}, s.listRuns)
 	serve(s, operation{route: "GET /approvals", id: "listApprovals", needs: readers, summary: "List the jobs that wait for a signal"}, s.listApprovals)
