@@ -63,12 +63,19 @@ func (l *commitLoop) persist(b *batch) bool {
 		}
 		b.requests = slices.DeleteFunc(b.requests, func(r *request) bool {
 			// What may have taken effect must not be applied twice.
-			hopeless := errors.Is(err, store.ErrInDoubt) || time.Since(r.since) > patience || l.life.Err() != nil
+			hopeless := errors.Is(err, store.ErrInDoubt) || errors.Is(err, store.ErrFilesLost) ||
+				time.Since(r.since) > patience || l.life.Err() != nil
 			if hopeless {
 				r.answer(refusal.Errorf(ErrUnavailable, "%w", err))
 			}
 			return hopeless
 		})
+		if l.draining && errors.Is(err, store.ErrFilesLost) {
+			// No outcome can be kept, so there is nothing to wait for.
+			l.inbox.put(func(next *batch) { next.append(*b) })
+			close(l.drained)
+			return false
+		}
 		select {
 		case <-time.After(delay):
 			b.append(l.inbox.take())

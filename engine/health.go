@@ -32,7 +32,7 @@ func (h *health) end(log *slog.Logger, err error) {
 	h.mu.Unlock()
 	switch {
 	case err != nil && (before == nil || before.Error() != err.Error()):
-		log.Error("a commit failed; nothing is lost, and it will be tried again", "error", err)
+		log.Error("a commit failed, and will be tried again", "error", err)
 	case err == nil && before != nil:
 		log.Info("the database works again")
 	}

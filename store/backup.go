@@ -16,7 +16,7 @@ func (r *Reader) Backup(ctx context.Context, path string) error {
 	if r.Shared() {
 		return r.wrap(errors.New("only a SQLite file is backed up this way; use pg_dump for PostgreSQL"))
 	}
-	if err := r.backup(ctx, path); err != nil {
+	if err := writeWhole(path, func(partial string) error { return r.vacuumInto(ctx, partial) }); err != nil {
 		return fmt.Errorf("backing up %s to %s: %w", r.name, path, err)
 	}
 	return nil
@@ -24,7 +24,8 @@ func (r *Reader) Backup(ctx context.Context, path string) error {
 
 var errTaken = errors.New("that name is taken, and a backup replaces nothing; name a new file")
 
-func (r *Reader) backup(ctx context.Context, path string) error {
+// writeWhole has write fill an empty file, which it then syncs and gives the name path.
+func writeWhole(path string, write func(partial string) error) error {
 	path, err := filepath.Abs(path)
 	if err != nil {
 		return err
@@ -50,7 +51,7 @@ func (r *Reader) backup(ctx context.Context, path string) error {
 		return err
 	}
 	defer os.Remove(partial.Name())
-	if err := errors.Join(r.vacuumInto(ctx, partial.Name()), partial.Sync(), partial.Close()); err != nil {
+	if err := errors.Join(write(partial.Name()), partial.Sync(), partial.Close()); err != nil {
 		return err
 	}
 	// Unlike a rename, a link fails if the name has been taken meanwhile.

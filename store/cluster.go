@@ -23,6 +23,9 @@ func (s *Store) Heartbeat(ctx context.Context, node Ref) (bool, error) {
 // node publishes, until ctx ends or the connection fails. The database must be
 // [Reader.Shared].
 func (s *Store) Listen(ctx context.Context, changed func()) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(s.cluster.primary.current(), cancel)()
 	conn, err := pgx.ConnectConfig(ctx, s.cluster.config)
 	if err != nil {
 		return s.wrap(err)

@@ -19,7 +19,8 @@ type TableCount struct {
 
 // Copy copies all of a SQLite database, which no scheduler may have open, into a
 // PostgreSQL one that has never had a run. It copies everything or nothing, and
-// leaves the source as it is. The counts are in the order of the tables' names.
+// leaves the source as it is, but marked so that it is not served again.
+// The counts are in the order of the tables' names.
 func Copy(ctx context.Context, sqlitePath, postgresURL string) ([]TableCount, error) {
 	if IsPostgres(sqlitePath) || !IsPostgres(postgresURL) {
 		return nil, errors.New("a copy goes from the path of a SQLite file to a URL that begins with postgres://")
@@ -29,14 +30,14 @@ func Copy(ctx context.Context, sqlitePath, postgresURL string) ([]TableCount, er
 		return nil, err
 	}
 	defer source.Close()
-	lock, _, err := lockFile(sqlitePath)
+	lock, err := lockFile(sqlitePath)
 	if errors.Is(err, ErrInUse) {
 		err = errCopyInUse
 	}
 	if err != nil {
 		return nil, source.wrap(err)
 	}
-	defer lock.Close()
+	defer lock.close() //nolint:errcheck // The lock ends with the process anyway.
 	snapshot, err := source.db.BeginTxx(ctx, nil)
 	if err != nil {
 		return nil, source.wrap(err)
@@ -56,10 +57,16 @@ func Copy(ctx context.Context, sqlitePath, postgresURL string) ([]TableCount, er
 	var counts []TableCount
 	err = conn.Raw(func(raw any) error {
 		return pgx.BeginFunc(ctx, raw.(*stdlib.Conn).Conn(), func(tx pgx.Tx) (err error) {
-			counts, err = copyTables(ctx, snapshot, tx)
-			return err
+			if counts, err = copyTables(ctx, snapshot, tx); err != nil {
+				return err
+			}
+			// The mark precedes the commit, so that no crash leaves both fit to serve.
+			return markCopied(lock.path, target.name)
 		})
 	})
+	if err == nil && target.cluster.unreplicated.Load() {
+		err = errNotReplicated
+	}
 	if err != nil {
 		return nil, fmt.Errorf("copying %s to database %s: %w", source.name, target.name, source.dialect.explain(err))
 	}

@@ -34,6 +34,9 @@ type writer interface {
 	// commit runs the last statements and commits. After an error nothing has
 	// been committed, unless it says that this is unknown.
 	commit(ctx context.Context, tx *Tx, statements []statement) error
+	// confirm ends a transaction that wrote nothing. It returns nil only if what
+	// the transaction read is as durable as a commit, since answers rest on that.
+	confirm(ctx context.Context) error
 	rollback(ctx context.Context)
 	// conn serves the reads of the open transaction.
 	conn() sqlx.QueryerContext

@@ -78,59 +78,38 @@ func arrayOf[T any](values []any, stride int, convert func(any) T) pgtype.FlatAr
 }
 
 // connectPostgres makes a pool, which connects when it is first used.
-func connectPostgres(config *pgx.ConnConfig, connections int) *sqlx.DB {
+func connectPostgres(config *pgx.ConnConfig, connections int, options ...stdlib.OptionOpenDB) *sqlx.DB {
 	// A pooler may lend a session that is listening, whose notifications pgx would keep for ever.
 	deaf := config.Copy()
 	deaf.OnNotification = func(*pgconn.PgConn, *pgconn.Notification) {}
-	db := sqlx.NewDb(stdlib.OpenDB(*deaf), "pgx")
+	db := sqlx.NewDb(stdlib.OpenDB(*deaf, options...), "pgx")
 	db.SetMaxOpenConns(connections)
 	db.SetMaxIdleConns(connections)
 	return db
 }
 
-// ErrBadURL is the error of a PostgreSQL URL that cannot be read.
-var ErrBadURL = errors.New("the PostgreSQL URL is not valid")
-
-// parsePostgres keeps the URL out of its errors. It refuses a stray @, which
-// would put part of a password where errors do show it: in the host's name or
-// the database's.
-func parsePostgres(url string) (*pgx.ConnConfig, error) {
-	_, rest, _ := strings.Cut(url, "://")
-	if at := strings.LastIndex(rest, "@"); at >= 0 && strings.ContainsAny(rest[:at], "@/?#") {
-		return nil, fmt.Errorf("%w: in a user name or password, write @ as %%40, / as %%2F, ? as %%3F and # as %%23", ErrBadURL)
-	}
-	config, err := pgx.ParseConfig("postgres://" + rest)
-	if err != nil {
-		return nil, fmt.Errorf("%w: check its form, postgres://user:password@host:port/database?sslmode=..., "+
-			"the files that it names, and that a %% in the password is written %%25", ErrBadURL)
-	}
-	if config.ConnectTimeout == 0 {
-		config.ConnectTimeout = 5 * time.Second
-	}
-	return config, nil
-}
-
-// Password returns the password with which db would be opened, if it has one.
-func Password(db string) string {
-	if config, err := parsePostgres(db); IsPostgres(db) && err == nil {
-		return config.Password
-	}
-	return ""
-}
-
-func postgresReader(ctx context.Context, config *pgx.ConnConfig) (*Reader, error) {
+func postgresReader(ctx context.Context, config *pgx.ConnConfig, options ...stdlib.OptionOpenDB) (*Reader, error) {
 	name := fmt.Sprintf("%q on %s", config.Database, net.JoinHostPort(config.Host, strconv.Itoa(int(config.Port))))
-	r := &Reader{db: connectPostgres(config, readers), dialect: postgres{}, name: name}
+	r := &Reader{db: connectPostgres(config, readers, options...), dialect: postgres{}, name: name}
 	if err := r.db.PingContext(ctx); err != nil {
 		return nil, errors.Join(r.wrap(err), r.Close())
 	}
 	return r, nil
 }
 
+// openPostgresReader takes a standby only if there is no primary, or if the URL's
+// target_session_attrs asks for one.
 func openPostgresReader(ctx context.Context, url string) (*Reader, error) {
 	config, err := parsePostgres(url)
 	if err != nil {
 		return nil, err
+	}
+	if config.ValidateConnect == nil {
+		strict := config.Copy()
+		strict.ValidateConnect = requirePrimary
+		if r, err := postgresReader(ctx, strict); !errors.Is(err, errNotPrimary) {
+			return r, err
+		}
 	}
 	return postgresReader(ctx, config)
 }
@@ -140,7 +119,10 @@ func openPostgres(ctx context.Context, url string, lease time.Duration) (*Store,
 	if err != nil {
 		return nil, err
 	}
-	r, err := postgresReader(ctx, config)
+	w := &postgresWriter{config: config, lease: lease, id: rand.Text(), seen: -1, primary: newPrimary()}
+	config.ValidateConnect, config.OnNotice = w.primary.admit, w.notice
+	recheck := stdlib.OptionResetSession(w.primary.recheck)
+	r, err := postgresReader(ctx, config, recheck)
 	if err != nil {
 		return nil, err
 	}
@@ -151,7 +133,7 @@ func openPostgres(ctx context.Context, url string, lease time.Duration) (*Store,
 		}
 	}
 	// Two connections: one writes, and heartbeats never wait for the other.
-	w := &postgresWriter{db: connectPostgres(config, 2), config: config, lease: lease, id: rand.Text(), seen: -1}
+	w.db = connectPostgres(config, 2, recheck)
 	return &Store{Reader: r, writer: w, cluster: w}, nil
 }
 

@@ -36,6 +36,8 @@ type postgresWriter struct {
 	// seen is the last change taken in, or -1 when that is unknown.
 	seen   int64
 	tidyAt time.Time
+	standby
+	primary *primary
 }
 
 func (w *postgresWriter) conn() sqlx.QueryerContext { return w.c }
@@ -54,8 +56,10 @@ func (w *postgresWriter) pipeline(ctx context.Context, batch *pgx.Batch) (err er
 	return w.c.Raw(func(conn any) error { return conn.(*stdlib.Conn).Conn().SendBatch(ctx, batch).Close() })
 }
 
-// hangUp discards the connection, and so its transaction.
+// hangUp discards the connection, and so its transaction. The others go too, as
+// their server may be the primary no longer.
 func (w *postgresWriter) hangUp() {
+	w.primary.doubt()
 	if w.c != nil {
 		_ = w.c.Raw(func(any) error { return driver.ErrBadConn }) // This is how database/sql is told to close it.
 		w.c = nil
@@ -130,7 +134,8 @@ func (w *postgresWriter) queueCatchUp(batch *pgx.Batch, tx *Tx) {
 			return err
 		})
 	}
-	batch.Queue("SELECT clock_timestamp()").QueryRow(func(row pgx.Row) error { return row.Scan(&tx.Now) })
+	batch.Queue("SELECT clock_timestamp(), current_setting('synchronous_standby_names') <> ''").
+		QueryRow(func(row pgx.Row) error { return row.Scan(&tx.Now, &w.hasStandby) })
 }
 
 func batchOf(statements []statement) *pgx.Batch {
@@ -159,7 +164,7 @@ func (w *postgresWriter) commit(ctx context.Context, tx *Tx, statements []statem
 	if tx.Publish {
 		batch.Queue("SELECT pg_notify('workflowd', $1)", w.id)
 	}
-	if err = w.pipeline(ctx, batch); err != nil {
+	if err = w.replicate(ctx, batch); err != nil {
 		w.hangUp()
 		if err = w.inquire(err); err != nil {
 			w.forget()
@@ -167,12 +172,14 @@ func (w *postgresWriter) commit(ctx context.Context, tx *Tx, statements []statem
 		}
 	}
 	w.seen++
+	w.confirmed = w.seen
 	return nil
 }
 
 // inquire finds out whether a commit that gave an error took effect all the
 // same, as it does when only the answer is lost. It returns nil if so. Taking
-// the lock waits for the old session to end one way or the other.
+// the lock waits for the old session to end one way or the other, and committing
+// waits for a synchronous standby to have what was seen.
 func (w *postgresWriter) inquire(cause error) error {
 	ctx, cancel := context.WithTimeout(context.Background(), doubtLimit)
 	defer cancel()
@@ -181,8 +188,8 @@ func (w *postgresWriter) inquire(cause error) error {
 		batch := w.lock(new(int64))
 		batch.Queue(`SELECT EXISTS (SELECT 1 FROM changes WHERE seq = $1 AND writer = $2), coalesce((SELECT min(seq) FROM changes), 0) > $1`,
 			w.seen+1, w.id).QueryRow(func(row pgx.Row) error { return row.Scan(&landed, &forgotten) })
-		batch.Queue("ROLLBACK")
-		switch err := w.pipeline(ctx, batch); {
+		batch.Queue("COMMIT")
+		switch err := w.replicate(ctx, batch); {
 		case err == nil && landed:
 			return nil
 		case err == nil && forgotten:
@@ -200,7 +207,7 @@ func (w *postgresWriter) inquire(cause error) error {
 }
 
 // ErrInDoubt is the error of a commit that may or may not have taken effect.
-var ErrInDoubt = errors.New("the connection was lost during a commit, which may have taken effect")
+var ErrInDoubt = errors.New("a commit could not be confirmed, and may have taken effect")
 
 func (w *postgresWriter) rollback(ctx context.Context) {
 	if err := w.send(ctx, []statement{{query: "ROLLBACK"}}); err != nil {
@@ -212,7 +219,7 @@ func (w *postgresWriter) rollback(ctx context.Context) {
 // that answers next may be a standby that lacks the last commits.
 func (w *postgresWriter) forget() {
 	w.hangUp()
-	w.seen = -1
+	w.seen, w.confirmed = -1, -1
 }
 
 // tidy keeps the last change, whose number the next one follows.

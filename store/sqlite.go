@@ -1,16 +1,15 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"math/bits"
-	"os"
 	"strings"
 	"time"
 
-	"github.com/gofrs/flock"
 	"github.com/jmoiron/sqlx"
 	"github.com/mattn/go-sqlite3"
 )
@@ -55,11 +54,15 @@ func (sqlite) explain(err error) error {
 	case sqlite3.ErrFull:
 		return fmt.Errorf("%w: free some space on its disk", err)
 	case sqlite3.ErrReadonly, sqlite3.ErrCantOpen:
-		return fmt.Errorf("%w: this user must be able to write to the file and its folder", err)
+		return notWritable(err)
 	case sqlite3.ErrCorrupt, sqlite3.ErrNotADB:
 		return fmt.Errorf("%w: restore a backup, or try the sqlite3 shell's .recover", err)
 	}
 	return err
+}
+
+func notWritable(err error) error {
+	return fmt.Errorf("%w: this user must be able to write to the file and its folder", err)
 }
 
 // walLimit is the size that the write-ahead log returns to once no reader holds it.
@@ -70,11 +73,19 @@ const busyTimeout = "PRAGMA busy_timeout = 5000"
 type sqliteWriter struct {
 	db   *sqlx.DB
 	c    *sqlx.Conn
-	lock *flock.Flock
-	path string
+	lock *fileLock
+	watch
+	// checkedAt is when a commit last found the files in place, and lockedAt the locks.
+	checkedAt, lockedAt time.Time
+	// busy is true if there has been a commit since tidy was last called, and
+	// unsettled if there was one just before that.
+	busy, unsettled bool
 	// waitAtSize is the size of the log from which tidy waits for readers.
 	waitAtSize int64
 }
+
+// checkLasts is how long the check after one commit serves as the check before the next.
+const checkLasts = time.Millisecond
 
 func (w *sqliteWriter) conn() sqlx.QueryerContext { return w.c }
 
@@ -84,8 +95,25 @@ func (*sqliteWriter) bound() (context.Context, context.CancelFunc) {
 	return context.Background(), func() {}
 }
 
-func (w *sqliteWriter) begin(ctx context.Context, _ *Tx) error {
+func (w *sqliteWriter) begin(ctx context.Context, tx *Tx) error {
+	thorough := time.Since(w.lockedAt) > 20*checkLasts
+	if thorough || time.Since(w.checkedAt) > checkLasts {
+		if err := w.checkFiles(ctx); err != nil {
+			return err
+		}
+	}
+	if thorough {
+		if err := w.checkLocks(); err != nil {
+			return err
+		}
+		w.lockedAt = time.Now()
+	}
 	_, err := w.c.ExecContext(ctx, "BEGIN IMMEDIATE")
+	if err == nil && time.Since(w.checkedAt) > checkLasts {
+		if err = w.checkContent(ctx, tx); err != nil {
+			w.rollback(ctx)
+		}
+	}
 	return err
 }
 
@@ -98,23 +126,69 @@ func (w *sqliteWriter) send(ctx context.Context, statements []statement) error {
 	return nil
 }
 
+// commit looks at the files after it, since they may be lost at any moment before.
 func (w *sqliteWriter) commit(ctx context.Context, _ *Tx, statements []statement) error {
-	err := w.send(ctx, append(statements, statement{query: "COMMIT"}))
-	if err != nil {
-		w.rollback(ctx)
+	if w.checkedAt = (time.Time{}); w.stamped != w.pending {
+		statements = append(statements, w.pending.statement())
 	}
-	return err
+	if err := w.send(ctx, append(statements, statement{query: "COMMIT"})); err != nil {
+		w.rollback(ctx)
+		return err
+	}
+	w.stamped, w.busy = w.pending, true
+	// A commit does not need the index's name, and a hand-off should not pay to look it up.
+	if err := w.check(&w.guard.db, &w.log); err != nil {
+		return fmt.Errorf("%w: %w", ErrInDoubt, cmp.Or(w.checkFiles(ctx), err))
+	}
+	w.checkedAt = time.Now()
+	return nil
+}
+
+func (w *sqliteWriter) confirm(ctx context.Context) error {
+	w.rollback(ctx)
+	return w.checkFiles(ctx)
 }
 
 func (w *sqliteWriter) rollback(ctx context.Context) {
 	_, _ = w.c.ExecContext(ctx, "ROLLBACK") // It fails if an error has already rolled back.
 }
 
-// tidy truncates a log that grew behind readers. Short ones that overlap would
+func (w *sqliteWriter) tidy(ctx context.Context, _ time.Time) error {
+	var err error
+	if w.unsettled && !w.busy {
+		err = w.settle(ctx)
+	}
+	w.busy, w.unsettled = false, w.busy
+	return errors.Join(err, w.shrinkLog(ctx), w.checkFiles(ctx))
+}
+
+// settle makes the file of a database that has fallen idle whole without its log.
+// A commit then begins the log again, which would otherwise fit an older copy of the file too.
+func (w *sqliteWriter) settle(ctx context.Context) error {
+	if _, err := w.checkpoint(ctx, "PASSIVE"); err != nil {
+		return err
+	}
+	if err := w.checkFiles(ctx); err != nil || w.stamped == w.pending {
+		return err
+	}
+	err := w.send(ctx, []statement{w.pending.statement()})
+	if err == nil {
+		w.stamped = w.pending
+	}
+	return err
+}
+
+// checkpoint copies the log into the file, and reports whether a reader held it back.
+func (w *sqliteWriter) checkpoint(ctx context.Context, mode string) (held bool, err error) {
+	err = w.c.QueryRowContext(ctx, "PRAGMA wal_checkpoint("+mode+")").Scan(&held, new(int), new(int))
+	return held, err
+}
+
+// shrinkLog truncates a log that grew behind readers. Short ones that overlap would
 // hold it for ever, so it waits a moment for them, with all writes held back. If
 // that fails, it does not wait again until the log has grown by half.
-func (w *sqliteWriter) tidy(ctx context.Context, _ time.Time) error {
-	info, err := os.Stat(w.path + "-wal")
+func (w *sqliteWriter) shrinkLog(ctx context.Context) error {
+	info, err := w.log.file.Stat()
 	if err != nil || info.Size() <= walLimit {
 		w.waitAtSize = 0
 		return err
@@ -126,7 +200,7 @@ func (w *sqliteWriter) tidy(ctx context.Context, _ time.Time) error {
 	// SQLite's own wait is for one reader's slot, which later readers keep taking.
 	_, err = w.c.ExecContext(ctx, "PRAGMA busy_timeout = 0")
 	for held := true; err == nil; time.Sleep(2 * time.Millisecond) {
-		err = w.c.QueryRowContext(ctx, "PRAGMA wal_checkpoint(TRUNCATE)").Scan(&held, new(int), new(int))
+		held, err = w.checkpoint(ctx, "TRUNCATE")
 		if !held || !time.Now().Before(giveUp) {
 			break
 		}
@@ -135,10 +209,17 @@ func (w *sqliteWriter) tidy(ctx context.Context, _ time.Time) error {
 	return errors.Join(err, restoreErr)
 }
 
-func (w *sqliteWriter) close() error {
-	var err error
-	if w.c != nil {
-		err = w.c.Close()
+// close returns the loss of the files, if they are lost.
+func (w *sqliteWriter) close() (err error) {
+	if w.index.handle != nil {
+		if err = w.checkFiles(context.Background()); w.final != nil && w.final.fate == overwritten {
+			abandoned.Store(w, nil)
+			return err
+		}
 	}
-	return errors.Join(err, w.db.Close(), w.lock.Close())
+	if w.c != nil {
+		err = errors.Join(err, w.c.Close())
+	}
+	w.guard.close()
+	return errors.Join(err, w.db.Close(), w.lock.close())
 }

@@ -1,7 +1,10 @@
 package store
 
 import (
+	"cmp"
 	"context"
+	"database/sql"
+	"database/sql/driver"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -10,7 +13,6 @@ import (
 	"path/filepath"
 	"regexp"
 
-	"github.com/gofrs/flock"
 	"github.com/jmoiron/sqlx"
 	"github.com/mattn/go-sqlite3"
 	"golang.org/x/sys/unix"
@@ -27,28 +29,25 @@ var (
 	errNoFolder = errors.New("its folder does not exist")
 )
 
-// ErrInUse is the error of opening a SQLite file that another scheduler has open.
-var ErrInUse = errors.New("another workflowd process is using it; start runs on that one with `workflowd start`, " +
-	"read it with `workflowd status --db`, choose another file, or share a PostgreSQL database")
-
 func openSQLite(ctx context.Context, name string) (*Store, error) {
-	r, err := sqliteReader(name)
+	w := new(sqliteWriter)
+	// A connection that is made later must not join one file to another's log.
+	r, err := sqliteReader(name, func() error { return checkNames(w.files()) })
 	if err != nil {
 		return nil, err
 	}
-	w, err := lockSQLite(ctx, name)
-	if err != nil {
+	if err := w.open(ctx, name); err != nil {
 		return nil, errors.Join(r.wrap(err), r.Close())
 	}
 	s := &Store{Reader: r, writer: w}
-	if err := w.prepare(ctx); err != nil {
+	if err := w.prepare(ctx, name); err != nil {
 		return nil, errors.Join(r.wrap(err), s.Close())
 	}
 	return s, nil
 }
 
 func openSQLiteReader(ctx context.Context, name string) (*Reader, error) {
-	r, err := sqliteReader(name)
+	r, err := sqliteReader(name, func() error { return refuseStaleLog(name) })
 	if err != nil {
 		return nil, err
 	}
@@ -58,6 +57,8 @@ func openSQLiteReader(ctx context.Context, name string) (*Reader, error) {
 		err = errors.New("there is no such file")
 	case empty:
 		err = errForeign
+	case err == nil:
+		err = refuseStaleLog(name)
 	}
 	if err != nil {
 		return nil, errors.Join(r.wrap(err), r.Close())
@@ -71,14 +72,16 @@ func openSQLiteReader(ctx context.Context, name string) (*Reader, error) {
 var notAPath = regexp.MustCompile(`(?i)^$|^:memory:$|^file:|://|:[^/]*@|password\s*=`)
 
 // sqliteReader makes the pool of readers, which connects when it is first used.
-func sqliteReader(name string) (*Reader, error) {
+// It calls check before each connection.
+func sqliteReader(name string, check func() error) (*Reader, error) {
 	if notAPath.MatchString(name) {
 		return nil, errors.New("the database must be the path of a file, or a URL that begins with postgres://")
 	}
-	db, err := connectSQLite(name, "mode=rw&_query_only=true&_stmt_cache_size=32")
+	uri, err := sqliteURI(name, "mode=rw&_query_only=true&_stmt_cache_size=32")
 	if err != nil {
 		return nil, err
 	}
+	db := sqlx.NewDb(sql.OpenDB(checkedConnector{uri, check}), "sqlite3")
 	db.SetMaxOpenConns(readers)
 	db.SetMaxIdleConns(readers)
 	return &Reader{db: db, dialect: sqlite{}, name: name}, nil
@@ -87,68 +90,85 @@ func sqliteReader(name string) (*Reader, error) {
 // readers bounds the connections that read.
 const readers = 8
 
-func connectSQLite(name, options string) (*sqlx.DB, error) {
-	path, err := filepath.Abs(name)
-	if err != nil {
-		return nil, err
-	}
-	// database/sql never shares a connection, so SQLite's own mutexes can go.
-	uri := url.URL{Scheme: "file", Path: path, RawQuery: "_mutex=no&_synchronous=FULL&_busy_timeout=5000&" + options}
-	return sqlx.Open("sqlite3", uri.String())
+type checkedConnector struct {
+	uri   string
+	check func() error
 }
 
-// lockSQLite makes this process the file's only scheduler, and creates the file
-// if it is absent.
-func lockSQLite(ctx context.Context, name string) (*sqliteWriter, error) {
-	_, err := identify(ctx, name)
-	if errors.Is(err, fs.ErrNotExist) {
-		err = createPrivate(name)
+func (checkedConnector) Driver() driver.Driver { return &sqlite3.SQLiteDriver{} }
+
+func (c checkedConnector) Connect(context.Context) (driver.Conn, error) {
+	if err := c.check(); err != nil {
+		return nil, err
 	}
+	return c.Driver().Open(c.uri)
+}
+
+func sqliteURI(name, options string) (string, error) {
+	path, err := filepath.Abs(name)
+	// database/sql never shares a connection, so SQLite's own mutexes can go.
+	uri := url.URL{Scheme: "file", Path: path, RawQuery: "_mutex=no&_synchronous=FULL&_busy_timeout=5000&" + options}
+	return uri.String(), err
+}
+
+func connectSQLite(name, options string) (*sqlx.DB, error) {
+	uri, err := sqliteURI(name, options)
 	if err != nil {
 		return nil, err
 	}
-	// SQLite would quietly open it for reading, and leave a log that is read-only too.
-	if err := unix.Access(name, unix.W_OK); err != nil {
-		return nil, fmt.Errorf("%w: this user must be able to write to the file and its folder", err)
+	return sqlx.Open("sqlite3", uri)
+}
+
+// open makes this process the file's only scheduler, and creates the file if it is absent.
+func (w *sqliteWriter) open(ctx context.Context, name string) error {
+	switch _, err := identify(ctx, name); {
+	case errors.Is(err, fs.ErrNotExist):
+	case err != nil:
+		return err
+	default:
+		// SQLite would quietly open it for reading, and leave a log that is read-only too.
+		if err := unix.Access(name, unix.W_OK); err != nil {
+			return notWritable(err)
+		}
 	}
-	lock, path, err := lockFile(name)
+	var err error
+	if w.lock, err = lockFile(name); err != nil {
+		return err
+	}
+	if err = cmp.Or(refuseCopied(w.lock.path), keepPrivate(w.lock.file)); err == nil {
+		err = setStaleLogAside(w.lock)
+	}
+	if err == nil {
+		w.db, err = connectSQLite(w.lock.path, "mode=rw&_txlock=immediate&_stmt_cache_size=128")
+	}
 	if err != nil {
-		return nil, err
+		return errors.Join(err, w.lock.close())
 	}
-	db, err := connectSQLite(path, "mode=rw&_txlock=immediate&_stmt_cache_size=128")
-	if err != nil {
-		return nil, errors.Join(err, lock.Close())
-	}
-	db.SetMaxOpenConns(1)
-	return &sqliteWriter{db: db, lock: lock, path: path}, nil
+	w.db.SetMaxOpenConns(1)
+	return nil
 }
 
 // createPrivate makes an empty file, whose mode SQLite gives to its logs as well.
-func createPrivate(name string) error {
-	file, err := os.OpenFile(name, os.O_RDWR|os.O_CREATE, 0o600)
-	if errors.Is(err, fs.ErrNotExist) {
-		return errNoFolder
-	} else if err != nil {
+func createPrivate(path string) error {
+	file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE, 0o600)
+	if err != nil {
 		return err
 	}
-	return file.Close()
+	return errors.Join(file.Close(), unmarkCopied(path))
 }
 
-// lockFile keeps other schedulers from a file that exists, by whichever symbolic
-// links they come. It returns the file's real path.
-func lockFile(name string) (lock *flock.Flock, path string, err error) {
-	if path, err = filepath.Abs(name); err != nil {
-		return nil, "", err
+// keepPrivate shuts other users out of a file that is served for the first time:
+// an empty one or a backup, whose mode is whatever the tool that put it there gave it.
+func keepPrivate(db *handle) error {
+	h, err := readHeader(db.file, 0)
+	if err != nil || h.logged {
+		return err
 	}
-	if path, err = filepath.EvalSymlinks(path); err != nil {
-		return nil, "", err
+	info, err := db.file.Stat()
+	if err == nil && info.Mode()&0o007 != 0 {
+		_ = db.file.Chmod(info.Mode() &^ 0o007) // Only its owner may, and one who lets others write has chosen so.
 	}
-	lock = flock.New(path + ".lock")
-	locked, err := lock.TryLock()
-	if err == nil && !locked {
-		err = ErrInUse
-	}
-	return lock, path, err
+	return err
 }
 
 // identify refuses another program's file without touching it or its logs, as an
@@ -181,7 +201,7 @@ func identify(ctx context.Context, name string) (empty bool, err error) {
 	return false, err
 }
 
-func (w *sqliteWriter) prepare(ctx context.Context) error {
+func (w *sqliteWriter) prepare(ctx context.Context, name string) error {
 	var id, pages int
 	if err := w.db.QueryRowContext(ctx, "SELECT * FROM pragma_application_id, pragma_page_count").Scan(&id, &pages); err != nil {
 		return err
@@ -206,6 +226,11 @@ func (w *sqliteWriter) prepare(ctx context.Context) error {
 		return err
 	}
 	// On macOS a sync reaches the disk only with fullfsync.
-	_, err = w.c.ExecContext(ctx, fmt.Sprintf("PRAGMA journal_size_limit = %d; PRAGMA temp_store = MEMORY; PRAGMA fullfsync = ON", walLimit))
-	return err
+	if _, err = w.c.ExecContext(ctx, fmt.Sprintf("PRAGMA journal_size_limit = %d; PRAGMA temp_store = MEMORY; PRAGMA fullfsync = ON", walLimit)); err != nil {
+		return err
+	}
+	if w.schema, w.stamped, err = w.readVersions(ctx); err != nil {
+		return err
+	}
+	return w.guard.open(name, w.lock.path, w.stamped)
 }

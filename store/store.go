@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/jmoiron/sqlx"
@@ -30,6 +31,7 @@ type Store struct {
 	writer writer
 	// cluster is nil on SQLite.
 	cluster *postgresWriter
+	closing sync.Once
 }
 
 // IsPostgres reports whether db names a PostgreSQL database and not a SQLite file.
@@ -77,7 +79,10 @@ func (r *Reader) Shared() bool {
 func (r *Reader) Close() error { return r.db.Close() }
 
 // Close closes the connections and frees a SQLite file for another process.
-func (s *Store) Close() error { return errors.Join(s.Reader.Close(), s.writer.close()) }
+func (s *Store) Close() (err error) {
+	s.closing.Do(func() { err = errors.Join(s.Reader.Close(), s.wrap(s.writer.close())) })
+	return err
+}
 
 // Tidy shrinks SQLite's write-ahead log or PostgreSQL's table of changes.
 func (s *Store) Tidy(ctx context.Context, now time.Time) error {

@@ -65,9 +65,12 @@ func (tx *Tx) Commit() error {
 		tx.exec("UPDATE engine SET last_run_id = ?", tx.lastRunID)
 	}
 	tx.seal()
-	if tx.err != nil || !tx.wrote {
+	switch {
+	case tx.err != nil:
 		tx.store.writer.rollback(tx.ctx)
-	} else {
+	case !tx.wrote:
+		tx.err = tx.store.writer.confirm(tx.ctx)
+	default:
 		tx.err = tx.store.writer.commit(tx.ctx, tx, tx.unsent)
 	}
 	return tx.Err()

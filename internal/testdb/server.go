@@ -50,13 +50,15 @@ type Server struct {
 // be able to reach a dir elsewhere.
 func Start(dir string) (*Server, error) {
 	s := new(Server)
-	if err := s.create(cmp.Or(dir, os.TempDir())); err != nil {
+	if err := s.create(cmp.Or(dir, os.TempDir()), "initdb",
+		"--username=workflowd", "--auth=trust", "--encoding=UTF8", "--locale=C"); err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
 	return s, nil
 }
 
-func (s *Server) create(dir string) (err error) {
+// create has a program of PostgreSQL's make the server's data, and starts it.
+func (s *Server) create(dir, program string, args ...string) (err error) {
 	if s.binaries, err = findBinaries(); err != nil {
 		return err
 	}
@@ -77,10 +79,9 @@ func (s *Server) create(dir string) (err error) {
 	if err := s.janitor.Start(); err != nil {
 		return err
 	}
-	initdb := s.command(filepath.Join(s.binaries, "initdb"), "--pgdata", s.data,
-		"--username=workflowd", "--auth=trust", "--encoding=UTF8", "--locale=C", "--no-sync")
-	if output, err := initdb.CombinedOutput(); err != nil {
-		return fmt.Errorf("initdb: %w\n%s", err, output)
+	cmd := s.command(filepath.Join(s.binaries, program), append(args, "--pgdata", s.data, "--no-sync")...)
+	if output, err := cmd.CombinedOutput(); err != nil {
+		return fmt.Errorf("%s: %w\n%s", program, err, output)
 	}
 	return s.Start()
 }
@@ -108,7 +109,7 @@ func (s *Server) Start() error {
 	}
 	defer log.Close()
 	cmd := s.command(filepath.Join(s.binaries, "postgres"), "-D", s.data, "-k", s.socket, "-p", "5432",
-		"-c", "listen_addresses=", "-c", "max_connections=300")
+		"-c", "listen_addresses=", "-c", "max_connections=300", "-c", "wal_retrieve_retry_interval=50ms")
 	cmd.Stdout, cmd.Stderr = log, log
 	if err := cmd.Start(); err != nil {
 		return err
