@@ -51,7 +51,8 @@ func TestNodesThatStartTogetherMigrateOnce(t *testing.T) {
 	}
 	opening.Wait()
 	r := openedReader(t, db)
-	same(t, "the versions", values[int](t, r, "SELECT version_id FROM "+versionTable+" ORDER BY id"), []int{0, 1})
+	same(t, "the versions", values[int](t, r, "SELECT version_id FROM "+versionTable+" ORDER BY id"),
+		values[int](t, opened(t, testdb.SQLite(t)).Reader, "SELECT version_id FROM "+versionTable+" ORDER BY id"))
 	same(t, "the engine's rows", rowCount(t, r, "engine"), 1)
 }
 
