@@ -9,6 +9,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/workflowd/workflowd/internal/timetable"
 	"github.com/workflowd/workflowd/store"
 )
 
@@ -36,6 +37,7 @@ func (st *state) join() {
 	if st.self.ID == 0 {
 		host, _ := os.Hostname() // The name is only for people to read.
 		st.self = store.Node{ID: st.tx.NextNodeID(), Host: host, PID: os.Getpid(), PIDSpace: pidSpace(), OneRun: st.options.Solo, StartedAt: st.now}
+		st.self.ZoneData = store.Text(timetable.ZoneDataVersion())
 	}
 	st.readNodes()
 	if st.node.ID == 0 {

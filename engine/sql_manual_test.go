@@ -105,3 +105,13 @@ func TestSQLManual(t *testing.T) {
 		}
 	})
 }
+
+func TestUnfinishedJobsCanBeQueriedWhateverTheirData(t *testing.T) {
+	testdb.Each(t, func(t *testing.T, db string) {
+		j := step(`a\u0000`, nil, signal("go"))
+		j.With = job.Values{"sep": []byte(`"\u0000"`), "half": []byte(`"\ud83d"`), "text": []byte(`"\\\u0000\\u0000"`)}
+		r := startRig(t, on(db), flow("w", j, step(`b\\u0000<-a\u0000`, succeed)))
+		r.start("w")
+		equal(t, "the jobs", column[string](r, "SELECT job FROM unfinished_jobs ORDER BY job"), []string{`a\u0000`, `b\\u0000`})
+	})
+}

@@ -85,6 +85,9 @@ func (r *running) start(files *reload.Files) error {
 		r.interrupt()
 		return errors.Join(err, r.stopErr)
 	}
+	if files != nil {
+		files.Keep()
+	}
 	r.server.serve()
 	return nil
 }

@@ -25,13 +25,13 @@ func nodesCommand() *cobra.Command {
 }
 
 func describeNodes(w io.Writer, nodes []inspect.NodeState) {
-	rows := table{{"NODE", "HOST", "PID", "STATE", "WORKERS", "MEMORY", "STARTED", "JOB TYPES"}}
+	rows := table{{"NODE", "HOST", "PID", "STATE", "WORKERS", "MEMORY", "STARTED", "ZONE DATA", "JOB TYPES"}}
 	for _, n := range nodes {
 		if n.OneRun {
 			n.State += " (one run)"
 		}
 		rows.add(strconv.FormatInt(n.ID, 10), n.Host, strconv.Itoa(n.PID), n.State, fmt.Sprintf("%d/%d", n.Running, n.Workers),
-			humanize.IBytes(uint64(n.MemoryUsed))+"/"+humanize.IBytes(uint64(n.Memory)), clock(n.StartedAt), abridge(n.JobTypes, 6, ", "))
+			humanize.IBytes(uint64(n.MemoryUsed))+"/"+humanize.IBytes(uint64(n.Memory)), clock(n.StartedAt), n.ZoneData, abridge(n.JobTypes, 6, ", "))
 	}
 	rows.write(w)
 }

@@ -65,7 +65,7 @@ func (f *validateFlags) run(ctx context.Context, paths []string) error {
 
 	// A broken child's problems are also its parents'.
 	said := map[string]bool{}
-	for _, verdict := range v.verdicts {
+	for _, verdict := range v.Verdicts {
 		for _, line := range slices.Concat(verdict.Problems, verdict.Notes) {
 			if !said[line] {
 				said[line] = true
@@ -73,14 +73,17 @@ func (f *validateFlags) run(ctx context.Context, paths []string) error {
 			}
 		}
 	}
-	err = f.output.print(map[string][]verdict{"files": v.verdicts}, func(w io.Writer) {
-		for _, verdict := range v.verdicts {
+	for _, line := range v.PassedOver {
+		remark("%s", line)
+	}
+	err = f.output.print(v.findings, func(w io.Writer) {
+		for _, verdict := range v.Verdicts {
 			if verdict.Valid {
 				say(w, "%s: ok: workflow %q has %s", verdict.File, verdict.Workflow, count(verdict.Jobs, "job"))
 			}
 		}
 	})
-	if slices.ContainsFunc(v.verdicts, func(v verdict) bool { return !v.Valid }) {
+	if slices.ContainsFunc(v.Verdicts, func(v verdict) bool { return !v.Valid }) {
 		return &exitError{status: exitBadInput}
 	}
 	return err
@@ -89,7 +92,13 @@ func (f *validateFlags) run(ctx context.Context, paths []string) error {
 type validator struct {
 	registry *registry.Registry
 	env      workflowfile.Env
-	verdicts []verdict
+	findings
+}
+
+type findings struct {
+	Verdicts []verdict `json:"files"`
+	// PassedOver remarks on the files in a folder that serve would not load.
+	PassedOver []string `json:"passed_over,omitempty"`
 }
 
 // check first reads each file alone, so that files which name each other do not
@@ -124,6 +133,7 @@ func namesOnly(w *job.Workflow, known map[string]bool) bool {
 
 func (v *validator) checkFolder(dir string) {
 	files, failed, err := workflowfile.LoadDir(dir, v.env)
+	v.PassedOver = append(v.PassedOver, workflowfile.PassedOver(dir)...)
 	if err == nil && len(files)+len(failed) == 0 {
 		err = fmt.Errorf("%s: the folder has no .yaml, .yml or .json files", dir)
 	}
@@ -139,7 +149,7 @@ func (v *validator) checkFolder(dir string) {
 }
 
 func (v *validator) reject(path string, err error) {
-	v.verdicts = append(v.verdicts, verdict{File: path, Problems: strings.Split(err.Error(), "\n")})
+	v.Verdicts = append(v.Verdicts, verdict{File: path, Problems: strings.Split(err.Error(), "\n")})
 }
 
 // accept makes the checks that a scheduler would make of a file that has loaded.
@@ -154,7 +164,7 @@ func (v *validator) accept(file *workflowfile.File) {
 		v.reject(file.Path, err)
 		return
 	}
-	v.verdicts = append(v.verdicts, verdict{File: file.Path, Valid: true, Workflow: w.Name, Jobs: len(w.Jobs), Notes: notes})
+	v.Verdicts = append(v.Verdicts, verdict{File: file.Path, Valid: true, Workflow: w.Name, Jobs: len(w.Jobs), Notes: notes})
 }
 
 // configAssumedBy returns a config that has each pool and calendar that w names.

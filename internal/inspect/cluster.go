@@ -19,7 +19,7 @@ func (in *Inspector) Nodes(ctx context.Context, tenant string) ([]NodeState, err
 		s := NodeState{
 			ID: int64(n.ID), Host: n.Host, PID: n.PID, State: cmp.Or(string(n.Condition), "ready"), OneRun: n.OneRun,
 			StartedAt: n.StartedAt.Std(), ExpiresAt: n.ExpiresAt.Std(), Workers: n.config.Workers, Running: n.running,
-			Memory: n.config.Memory, MemoryUsed: n.memory, JobTypes: n.jobTypes, Jobs: []RunningJob{},
+			Memory: n.config.Memory, MemoryUsed: n.memory, JobTypes: n.jobTypes, ZoneData: string(n.ZoneData), Jobs: []RunningJob{},
 		}
 		if !n.alive {
 			s.State = "dead"

@@ -21,6 +21,8 @@ type NodeState struct {
 	Memory     int64    `json:"memory"`
 	MemoryUsed int64    `json:"memory_used"`
 	JobTypes   []string `json:"job_types"`
+	// ZoneData is the release of the time zone database that its schedules follow.
+	ZoneData string `json:"zone_data,omitempty"`
 	// Jobs has the first 100 of its jobs that the caller may see, oldest first.
 	Jobs []RunningJob `json:"jobs"`
 }

@@ -1,6 +1,6 @@
 // Package reload keeps a scheduler's config and workflows in step with their
 // files. A file that does not load is reported, and its last good version stays
-// in force.
+// in force, even across a restart.
 package reload
 
 import (
@@ -28,7 +28,10 @@ type Files struct {
 	Log        *slog.Logger
 
 	// inForce has the files whose workflows are registered, by workflow name.
-	inForce  map[string]*workflowfile.File
+	inForce map[string]*workflowfile.File
+	// kept has the workflows that this process has stored, and stored the paths that the database has.
+	kept     map[*job.Workflow]bool
+	stored   map[string]bool
 	failures atomic.Pointer[[]workflowfile.Failure]
 }
 
@@ -41,7 +44,11 @@ func (f *Files) Failures() []workflowfile.Failure {
 }
 
 // Load reads the workflow files under the config that is in force.
-func (f *Files) Load() { f.report(f.loadFolder()) }
+func (f *Files) Load() {
+	failures := f.loadFolder()
+	f.failures.Store(&failures)
+	f.report(failures)
+}
 
 // Reload reads the config and the workflow files, and changes both in one step.
 // If the config is refused, the files are read under the one in force.
@@ -55,6 +62,8 @@ func (f *Files) Reload() {
 		rejected := fmt.Errorf("the config is rejected whole, and the one before stays in force: %w", err)
 		failures = append(f.loadFolder(), workflowfile.Failure{Path: f.ConfigPath, Err: rejected})
 	}
+	f.failures.Store(&failures)
+	f.Keep()
 	f.report(failures)
 }
 
@@ -67,9 +76,17 @@ func (f *Files) loadFolder() []workflowfile.Failure {
 }
 
 func (f *Files) report(failures []workflowfile.Failure) {
-	f.failures.Store(&failures)
+	inForce := make(map[string]bool, len(f.inForce))
+	for _, file := range f.inForce {
+		inForce[file.Path] = true
+	}
 	for _, failure := range failures {
-		f.Log.Error("a file did not load", "file", failure.Path, "error", failure.Err)
+		f.Log.Error("a file did not load", "file", failure.Path, "error", failure.Err, "last_good_version", inForce[failure.Path])
+	}
+	if f.Dir != "" {
+		for _, remark := range workflowfile.PassedOver(f.Dir) {
+			f.Log.Warn("a file that looks like a workflow was not loaded", "note", remark)
+		}
 	}
 	f.Log.Info("loaded", "workflows", len(f.Scheduler.Workflows()), "failed_files", len(failures), "workers", f.Scheduler.Config().Workers)
 }
@@ -119,13 +136,17 @@ func (f *Files) read(c *config.Config) (map[string]*workflowfile.File, []workflo
 			wanted[file.Workflow.Name] = file
 		}
 	}
-	failed := make(map[string]bool, len(failures))
-	for _, failure := range failures {
-		failed[failure.Path] = true
+	before := make(map[string]*workflowfile.File, len(f.inForce))
+	for _, old := range f.inForce {
+		before[old.Path] = old
 	}
-	for name, old := range f.inForce {
-		if failed[old.Path] && wanted[name] == nil {
-			wanted[name] = old
+	for _, failure := range failures {
+		old := before[failure.Path]
+		if old == nil {
+			old = f.recall(failure.Path, c)
+		}
+		if old != nil && wanted[old.Workflow.Name] == nil {
+			wanted[old.Workflow.Name] = old
 		}
 	}
 	return wanted, failures
