@@ -12,6 +12,7 @@ import (
 	"github.com/workflowd/workflowd/engine"
 	"github.com/workflowd/workflowd/internal/testdb"
 	"github.com/workflowd/workflowd/job"
+	"github.com/workflowd/workflowd/listener"
 )
 
 func noops(name string, n int, needs func(i int) []int) *job.Workflow {
@@ -53,7 +54,12 @@ func layersOf(layers, width int) *job.Workflow {
 }
 
 // BenchmarkShapes is for profiling. The comparison with other engines is in bench/.
-func BenchmarkShapes(b *testing.B) {
+func BenchmarkShapes(b *testing.B) { benchmarkShapes(b, nil) }
+
+// BenchmarkListened is the same with a listener to every job, until it has heard of all.
+func BenchmarkListened(b *testing.B) { benchmarkShapes(b, listener.Base{}) }
+
+func benchmarkShapes(b *testing.B, l listener.JobListener) {
 	for database, open := range map[string]func(testing.TB) string{"sqlite": testdb.SQLite, "postgres": testdb.Postgres} {
 		for _, shape := range []struct {
 			name          string
@@ -71,14 +77,14 @@ func BenchmarkShapes(b *testing.B) {
 					b.Fatal(err)
 				}
 				defer s.Shutdown(context.Background()) //nolint:errcheck // The runs have been checked.
-				if err := s.AddWorkflow(shape.workflow); err != nil {
-					b.Fatal(err)
+				must(b, s.AddWorkflow(shape.workflow))
+				if l != nil {
+					must(b, s.AddJobListener("l", l))
 				}
-				if err := s.Start(); err != nil {
-					b.Fatal(err)
-				}
+				must(b, s.Start())
 				for b.Loop() {
 					runMany(b, s, shape.workflow.Name, shape.runs, shape.callers)
+					must(b, s.AwaitListeners(b.Context()))
 				}
 				b.ReportMetric(float64(b.N*shape.runs*len(shape.workflow.Jobs))/b.Elapsed().Seconds(), "jobs/s")
 			})

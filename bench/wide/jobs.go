@@ -100,6 +100,6 @@ func listeners(r *rig) {
 	n := heard.serve()
 	t := medians(plain.serve().runs("fan", 1), n.runs("fan", 1))
 	r.figure("a fan-out of "+count(width)+" with no listener", perSecond(width, t[0]), "jobs/s", noTarget)
-	r.figure("with a listener to every job", t[0].Seconds()/t[1].Seconds(), "× that rate", noTarget)
+	r.figure("with a listener to every job", t[0].Seconds()/t[1].Seconds(), "× that rate", report.AtLeast(0.7))
 	r.took("until the listener has then heard of them all", timed(n.runs("heard", 1)), noTarget)
 }

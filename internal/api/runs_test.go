@@ -23,6 +23,7 @@ import (
 func withParams() *job.Workflow {
 	w := quick("w")
 	w.Params = job.Values{"a": json.RawMessage(`0`), "b": json.RawMessage(`"x"`)}
+	w.ParamList = []job.Param{{Name: "a", Type: job.AnyParam}}
 	return w
 }
 

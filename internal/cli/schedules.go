@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/workflowd/workflowd/internal/inspect"
+	"github.com/workflowd/workflowd/internal/timetable"
 )
 
 func schedulesCommand() *cobra.Command {
@@ -44,7 +45,7 @@ func describeSchedules(w io.Writer, schedules []inspect.ScheduleState) {
 	zones := map[string]*time.Location{}
 	for _, s := range schedules {
 		if zones[s.Timezone] == nil {
-			zone, err := time.LoadLocation(s.Timezone)
+			zone, err := timetable.LoadZone(s.Timezone)
 			if zones[s.Timezone] = zone; err != nil {
 				zones[s.Timezone] = time.UTC // The daemon knows a zone that this binary does not.
 			}

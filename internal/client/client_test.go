@@ -50,7 +50,7 @@ func serve(t *testing.T, db, address string) (bound string, stop func()) {
 	listener := must(net.Listen("tcp", address))
 	token, _, err := auth.EnsureTokenFile(listener.Addr().String())
 	err = cmp.Or(err, s.AddWorkflow(&job.Workflow{
-		Name: "..", Params: job.Values{"p": json.RawMessage(`""`)}, Schedules: []job.Schedule{{Cron: "0 0 1 1 *"}},
+		Name: "..", Params: job.Values{"p": json.RawMessage(`[]`)}, Schedules: []job.Schedule{{Cron: "0 0 1 1 *"}},
 		Jobs: []job.Job{
 			{Name: "a", Func: say}, {Name: "b", Func: say, Needs: []string{"a"}},
 			{Name: "gate", Signal: "go/on", Needs: []string{"b"}}, {Name: "c", Func: say, Needs: []string{"gate"}},

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"os/exec"
+	"slices"
 	"testing"
 	"time"
 
@@ -165,4 +166,20 @@ func TestFirstJobsWaitForTheRunListeners(t *testing.T) {
 		close(keeper.door)
 		r.await(id, "a=running ask=signal b=upstream")
 	})
+}
+
+func TestCleanUpAndUndoingSayWhatTheyWaitFor(t *testing.T) {
+	r := newRig(t, testdb.SQLite(t), config.Config{}, flow("w",
+		job.Job{Name: "full", Func: fail}, job.Job{Name: "delta", Signal: "go"}, job.Job{Name: "report", Uses: job.Noop, Needs: after("full", "delta")},
+		job.Job{Name: "clean", Uses: job.Noop, Needs: after("report"), When: job.Always},
+		job.Job{Name: "unfull", Uses: job.Noop, Undoes: after("full")}, job.Job{Name: "undelta", Func: block, Undoes: after("delta")}))
+	id := r.start("w")
+	reason := func(report inspect.Report, name string) string {
+		return report.Jobs[slices.IndexFunc(report.Jobs, func(j inspect.JobReport) bool { return j.Name == name })].Reason.Text
+	}
+	report := r.await(id, "full=failed delta=signal unfull=undoing report=upstream_failed undelta=undoing clean=upstream")
+	equal(t, "the clean-up's reason", reason(report, "clean"), `waits for "delta"`)
+	get(r.scheduler.Signal(r.ctx, id, "go", nil)).of(t)
+	report = r.await(id, "full=failed delta=succeeded unfull=undoing report=upstream_failed undelta=running clean=succeeded")
+	contains(t, reason(report, "unfull"), `waits for "undelta"`)
 }

@@ -139,3 +139,17 @@ func TestBackfillStartsOnlyWhatItsDryRunShowed(t *testing.T) {
 	p.count("tbody .badge.succeeded", 2)
 	equal(t, "the second slot", r.wait(2).ScheduledAt.UTC(), time.Date(2021, 7, 1, 6, 30, 0, 0, time.UTC))
 }
+
+func TestRejectAfterReadingThePrompt(t *testing.T) {
+	r := newRig(t, flow("release", job.Job{Name: "ask", Signal: "ship", Prompt: "Ship <b>it</b>?", Approvers: []string{"admin"}}))
+	r.start("release")
+	p := r.open("/runs/1")
+	p.see(".notice", "Ship <b>it</b>?", "Only these may answer: admin")
+	p.press("Reject")
+	p.fill("textarea", "not on a Friday")
+	p.confirm("Reject")
+	r.wait(1)
+	equal(t, "the cause", r.result(1, "ask").Error, "rejected by admin: not on a Friday")
+	p.visit("/runs/1?job=ask")
+	p.see(".panel", "Rejected by", "not on a Friday")
+}
