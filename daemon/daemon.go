@@ -21,5 +21,6 @@ import (
 // plugins, and whatever precedes Main runs then too.
 func Main(register ...func(*registry.Registry) error) {
 	plugins.ServeTrial()
+	abortOnCrash()
 	os.Exit(cli.Execute(os.Args[1:], register))
 }
