@@ -4,6 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/jackc/pgx/v5"
@@ -38,7 +42,19 @@ func Copy(ctx context.Context, sqlitePath, postgresURL string) ([]TableCount, er
 		return nil, source.wrap(err)
 	}
 	defer lock.close() //nolint:errcheck // The lock ends with the process anyway.
-	snapshot, err := source.db.BeginTxx(ctx, nil)
+	from := source.db
+	if source.format < latestFormat {
+		folder, err := os.MkdirTemp(filepath.Dir(lock.path), ".workflowd-*.partial")
+		if err != nil {
+			return nil, source.wrap(err)
+		}
+		defer os.RemoveAll(folder)
+		if from, err = upgraded(ctx, source, folder); err != nil {
+			return nil, source.wrap(err)
+		}
+		defer from.Close()
+	}
+	snapshot, err := from.BeginTxx(ctx, nil)
 	if err != nil {
 		return nil, source.wrap(err)
 	}
@@ -75,50 +91,47 @@ func Copy(ctx context.Context, sqlitePath, postgresURL string) ([]TableCount, er
 
 var errCopyInUse = errors.New("a workflowd process is using it; stop that first, or its runs would go on in both databases")
 
-// ownTables names the tables that the migrations make. It asks a fresh database,
-// so that none is forgotten, and none that a user has added is taken for one.
-func ownTables(ctx context.Context) (tables []string, err error) {
-	db, err := sqlx.Open("sqlite3", ":memory:")
+// upgraded returns a temporary copy of an older database, in the latest format.
+func upgraded(ctx context.Context, source *Reader, folder string) (*sqlx.DB, error) {
+	path := filepath.Join(folder, "upgraded.db")
+	if err := source.vacuumInto(ctx, path); err != nil {
+		return nil, err
+	}
+	db, err := connectSQLite(path, "mode=rw")
 	if err != nil {
 		return nil, err
 	}
-	defer db.Close()
-	db.SetMaxOpenConns(1)
-	if err := migrate(ctx, db, sqlite{}); err != nil {
-		return nil, err
+	if err := migrate(ctx, db, sqlite{}, latestFormat, nil); err != nil {
+		return nil, errors.Join(err, db.Close())
 	}
-	err = db.SelectContext(ctx, &tables,
-		"SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT GLOB 'sqlite_*' AND name <> ? ORDER BY name", versionTable)
-	return tables, err
+	return db, nil
 }
 
 func copyTables(ctx context.Context, from *sqlx.Tx, to pgx.Tx) ([]TableCount, error) {
 	if err := claimEmpty(ctx, to); err != nil {
 		return nil, err
 	}
-	tables, err := ownTables(ctx)
+	// A blank database has every table of ours, and none that a user has added.
+	tables, err := schemaOf(ctx, latestFormat)
 	if err != nil {
 		return nil, err
 	}
 	var counts []TableCount
-	for _, table := range tables {
+	for _, table := range slices.Sorted(maps.Keys(tables)) {
 		rows, err := copyTable(ctx, from, to, table)
 		if err != nil {
 			return nil, fmt.Errorf("table %s: %w", table, err)
 		}
 		counts = append(counts, TableCount{table, rows})
 	}
-	// A change that cannot be read makes a node that was only paused read all afresh.
-	_, err = to.Exec(ctx, "INSERT INTO changes SELECT coalesce(max(seq), 0) + 1, clock_timestamp(), 'copy', NULL FROM changes")
+	_, err = to.Exec(ctx, insertUnreadableChange)
 	return counts, err
 }
 
 // claimEmpty keeps nodes out until the commit, and refuses a database that holds
 // more than a daemon leaves by starting and stopping.
 func claimEmpty(ctx context.Context, to pgx.Tx) error {
-	_, err := to.Exec(ctx, `SET TRANSACTION ISOLATION LEVEL READ COMMITTED; SET LOCAL statement_timeout = 0;
-		SELECT set_config('synchronous_commit', replace(current_setting('synchronous_commit'), 'off', 'on'), true);
-		LOCK TABLE engine IN EXCLUSIVE MODE`)
+	_, err := to.Exec(ctx, longTransaction+"; LOCK TABLE engine IN EXCLUSIVE MODE")
 	if err != nil {
 		return err
 	}

@@ -65,7 +65,7 @@ func TestCopyKeepsEveryValueOfEveryTable(t *testing.T) {
 	file, url := testdb.SQLite(t), testdb.Postgres(t)
 	target := opened(t, url)
 	transact(t, target, func(tx *Tx) {
-		tx.PutNode(Node{ID: 1, StartedAt: epoch, ExpiresAt: 1, JobTypes: JSON("[]"), Config: JSON("{}")})
+		tx.PutNode(Node{ID: 1, StartedAt: epoch, ExpiresAt: 1, JobTypes: JSON("[]"), Listeners: JSON("[]"), Config: JSON("{}")})
 		tx.List(1, "left by a daemon that was killed", "d")
 	})
 	check(t, opened(t, file).Close())
@@ -115,7 +115,7 @@ func TestCopyRefuses(t *testing.T) {
 	for cause, fill := range map[string]func(*Tx){
 		"runs of its own": func(tx *Tx) { addEnded(tx, epoch, 1) },
 		"process is using it": func(tx *Tx) {
-			tx.PutNode(Node{ID: 1, StartedAt: epoch, ExpiresAt: tx.Now.Add(time.Hour), JobTypes: JSON("[]"), Config: JSON("{}")})
+			tx.PutNode(Node{ID: 1, StartedAt: epoch, ExpiresAt: tx.Now.Add(time.Hour), JobTypes: JSON("[]"), Listeners: JSON("[]"), Config: JSON("{}")})
 		},
 		"tokens of its own": func(tx *Tx) {
 			tx.exec("INSERT INTO tokens (name, hash, role, created_at) VALUES ('ci', 'h', 'operator', ?)", epoch)

@@ -12,6 +12,10 @@
 // them and at the commit. Its first error sticks: later reads return nothing,
 // and Commit returns the error. Callers therefore check once.
 //
-// Each query is written once. What differs between the databases is in sqlite.go
-// and postgres.go.
+// A Commit that returns nil, even of a Tx that only read, means that all it saw
+// will be found again: SQLite's files are still in place, and PostgreSQL's
+// synchronous standby, if there is one, has it too.
+//
+// Each query is written once. What differs between the databases is in the files
+// that are named for them.
 package store

@@ -127,7 +127,7 @@ func openPostgres(ctx context.Context, url string, lease time.Duration) (*Store,
 		return nil, err
 	}
 	// Most starts have nothing to migrate, and then wait for no other node.
-	if r.checkVersion(ctx) != nil {
+	if format, _ := r.readFormat(ctx); format != latestFormat {
 		if err := migratePostgres(ctx, r.db); err != nil {
 			return nil, errors.Join(r.wrap(err), r.Close())
 		}
@@ -152,7 +152,7 @@ func migratePostgres(ctx context.Context, db *sqlx.DB) error {
 		return err
 	}
 	if _, err = lock.ExecContext(ctx, "SELECT pg_advisory_xact_lock($1)", applicationID); err == nil {
-		err = migrate(ctx, db, postgres{})
+		err = migrateAfterLeases(ctx, db)
 	}
 	return errors.Join(err, lock.Rollback())
 }

@@ -100,6 +100,9 @@ func (w *postgresWriter) begin(ctx context.Context, tx *Tx) error {
 				continue
 			}
 		}
+		if err == nil && tx.Lost {
+			err = w.checkFormat(ctx)
+		}
 		if err != nil {
 			w.forget()
 		}

@@ -132,7 +132,9 @@ func (w *sqliteWriter) open(ctx context.Context, name string) error {
 		}
 	}
 	var err error
-	if w.lock, err = lockFile(name); err != nil {
+	if w.lock, err = lockFile(name); errors.Is(err, ErrInUse) {
+		return explainInUse(ctx, name)
+	} else if err != nil {
 		return err
 	}
 	if err = cmp.Or(refuseCopied(w.lock.path), keepPrivate(w.lock.file)); err == nil {
@@ -218,7 +220,7 @@ func (w *sqliteWriter) prepare(ctx context.Context, name string) error {
 	if _, err := w.db.ExecContext(ctx, "PRAGMA journal_mode = WAL"); err != nil {
 		return err
 	}
-	if err := migrate(ctx, w.db, sqlite{}); err != nil {
+	if err := migrate(ctx, w.db, sqlite{}, latestFormat, w.lock.fence); err != nil {
 		return err
 	}
 	var err error

@@ -4,15 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"strings"
 	"sync"
 	"time"
 
 	"github.com/jmoiron/sqlx"
-	"github.com/pressly/goose/v3"
-
-	"github.com/workflowd/workflowd/migrations"
 )
 
 // ErrNotFound is the error of a read of one row that is not there.
@@ -23,6 +19,9 @@ type Reader struct {
 	db      *sqlx.DB
 	dialect dialect
 	name    string
+	// format and standIns are set by OpenReader. A Store has the latest format.
+	format   int64
+	standIns []standIn
 }
 
 // Store reads a database and writes to it. Only one goroutine may use Begin and Tidy.
@@ -50,7 +49,7 @@ func Open(ctx context.Context, db string, lease time.Duration) (*Store, error) {
 }
 
 // OpenReader opens an existing database without changing it, whether or not a
-// daemon has it open.
+// daemon has it open, and whichever release wrote it.
 func OpenReader(ctx context.Context, db string) (*Reader, error) {
 	open := openSQLiteReader
 	if IsPostgres(db) {
@@ -60,7 +59,10 @@ func OpenReader(ctx context.Context, db string) (*Reader, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := r.checkVersion(ctx); err != nil {
+	if r.format, err = r.readFormat(ctx); err == nil && r.format < latestFormat {
+		err = r.makeStandIns(ctx)
+	}
+	if err != nil {
 		return nil, errors.Join(r.wrap(err), r.Close())
 	}
 	return r, nil
@@ -105,7 +107,7 @@ func (r *Reader) bind(query string, args []any) statement {
 			args[i] = plain(arg)
 		}
 	}
-	return statement{r.db.Rebind(query), args}
+	return statement{r.db.Rebind(r.withStandIns(query)), args}
 }
 
 // readAll returns the rows of a query, as structs or single values.
@@ -126,61 +128,4 @@ func readOne[T any](ctx context.Context, r *Reader, query string, args ...any) (
 		return row, ErrNotFound
 	}
 	return rows[0], nil
-}
-
-const versionTable = "workflowd_version"
-
-func migrator(db *sqlx.DB, d dialect) (*goose.Provider, error) {
-	folder, kind := "sqlite", goose.DialectSQLite3
-	if _, isPostgres := d.(postgres); isPostgres {
-		folder, kind = "postgres", goose.DialectPostgres
-	}
-	files, err := fs.Sub(migrations.Files, folder)
-	if err != nil {
-		return nil, err
-	}
-	return goose.NewProvider(kind, db.DB, files, goose.WithTableName(versionTable), goose.WithDisableGlobalRegistry(true))
-}
-
-// migrate brings the tables up to date. The caller keeps other processes out.
-func migrate(ctx context.Context, db *sqlx.DB, d dialect) error {
-	provider, err := migrator(db, d)
-	if err != nil {
-		return err
-	}
-	current, latest, err := provider.GetVersions(ctx)
-	if err != nil || current == latest {
-		return err
-	}
-	if current > latest {
-		return newerError(current, latest)
-	}
-	var failed *goose.PartialError
-	if _, err = provider.Up(ctx); errors.As(err, &failed) {
-		return fmt.Errorf("creating its tables: %w", failed.Err)
-	}
-	return err
-}
-
-func (r *Reader) checkVersion(ctx context.Context) error {
-	provider, err := migrator(r.db, r.dialect)
-	if err != nil {
-		return err
-	}
-	sources := provider.ListSources()
-	latest := sources[len(sources)-1].Version
-	var current int64
-	switch err := r.db.GetContext(ctx, &current, "SELECT max(version_id) FROM "+versionTable); {
-	case err != nil:
-		return fmt.Errorf("reading its format version, which `workflowd serve` or `workflowd run` writes: %w", err)
-	case current > latest:
-		return newerError(current, latest)
-	case current < latest:
-		return fmt.Errorf("it has format %d; `workflowd serve` brings it to format %d", current, latest)
-	}
-	return nil
-}
-
-func newerError(current, latest int64) error {
-	return fmt.Errorf("it has format %d, from a newer workflowd than this one, which knows up to %d; upgrade workflowd", current, latest)
 }

@@ -16,7 +16,8 @@ func copyCommand() *cobra.Command {
 		Short: "Copy a SQLite database into an empty PostgreSQL one",
 		Long: `Copy the SQLite database FILE, with its history and unfinished runs, into the
 empty PostgreSQL database at URL. Stop the daemon first. It copies everything or
-nothing, and leaves FILE as it is.`,
+nothing. FILE is left as it is, beside a FILE.copied that keeps it from being
+served again.`,
 		Example: "  workflowd copy workflowd.db postgres://workflowd@db.internal/workflowd",
 		Args:    arguments,
 		RunE: func(cmd *cobra.Command, args []string) error {

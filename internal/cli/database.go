@@ -47,7 +47,7 @@ func (d *database) read(ctx context.Context) (*store.Reader, error) {
 // missing or of another kind is bad input; one in use, or a server that does not
 // answer, is not.
 func (d *database) refused(err error) error {
-	if errors.Is(err, store.ErrInUse) || store.IsPostgres(d.name()) {
+	if errors.Is(err, store.ErrInUse) || errors.Is(err, store.ErrOlderNode) || store.IsPostgres(d.name()) {
 		return err
 	}
 	return badInput(err)

@@ -1,0 +1,3 @@
+jobs:
+  ask: {signal: go}
+  publish: {needs: ask, uses: noop}

@@ -1,0 +1,3 @@
+jobs:
+  work: {run: sleep 600}
+  cleanup: {needs: work, when: always, run: 'test -n "$UPGRADED" || sleep 600'}

@@ -1,0 +1,3 @@
+jobs:
+  report: {run: 'test -n "$UPGRADED" || sleep 600'}
+  ask: {needs: report, signal: go}

@@ -1,0 +1,3 @@
+jobs:
+  child: {workflow: approval}
+  after: {needs: child, uses: noop}

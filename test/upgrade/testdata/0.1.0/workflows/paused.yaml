@@ -1,0 +1,2 @@
+schedule: {cron: "0 3 29 2 *"}
+jobs: {a: {uses: noop}}
