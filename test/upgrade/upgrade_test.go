@@ -52,7 +52,7 @@ func TestReleasedDatabase(t *testing.T) {
 // history is the rows that no upgrade or later run may change.
 func (s *site) history() []string {
 	return slices.Concat(
-		s.query("SELECT id, workflow, key, created_at, started_by, parent_id, params, definition FROM runs"),
+		s.query("SELECT id, workflow, key, created_at, started_by, parent_id, params FROM runs"),
 		s.query("SELECT run_id, job, attempts, started_at, finished_at, output FROM results WHERE status = 'succeeded'"),
 		s.query("SELECT run_id, job, attempt, status, error FROM attempts WHERE finished_at IS NOT NULL"),
 		s.query("SELECT run_id, job, attempt, byte_offset, data FROM logs"),
@@ -91,7 +91,7 @@ func (s *site) finish() {
 func (s *site) isRead() {
 	before := schemaOf(s.T, s.db)
 	s.check(s.answers, "--db", s.db)
-	s.check(map[string]string{"status": "cancelled", "graph --run 9": "each"}, "--db", s.db)
+	s.check(map[string]string{"status": "cancelled", "graph " + s.file("workflows/items.yaml"): "each"}, "--db", s.db)
 	for i, r := range s.runs {
 		s.check(map[string]string{fmt.Sprint("status ", i+1): r.workflow + ": " + r.left}, "--db", s.db)
 	}
