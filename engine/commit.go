@@ -73,7 +73,8 @@ func (l *commitLoop) persist(b *batch) bool {
 		if l.draining && errors.Is(err, store.ErrFilesLost) {
 			// No outcome can be kept, so there is nothing to wait for.
 			l.inbox.put(func(next *batch) { next.append(*b) })
-			close(l.drained)
+			l.markDrained()
+			close(l.gone)
 			return false
 		}
 		select {

@@ -68,6 +68,9 @@ var savedIn = regexp.MustCompile(`saved in the backup ([^"]+)`)
 func lostFiles(t *testing.T, binary string) {
 	const deleted, replaced, overwritten = "has been deleted or moved", "has been replaced", "has been overwritten"
 	const rescue = "the backup that the health check names"
+	// They spend their time waiting for ticks, so all run at once.
+	var cases sync.WaitGroup
+	defer cases.Wait()
 	for name, c := range map[string]struct {
 		script, cause string
 		// whole is the file that then has all that was acknowledged, and next the runs that a restart finds.
@@ -92,8 +95,7 @@ func lostFiles(t *testing.T, binary string) {
 		"folder removed":            {script: "mv data gone; rm -r gone", cause: deleted, whole: rescue},
 		"folder moved":              {script: "mv data moved", cause: deleted, whole: "moved/w.db"},
 	} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
+		test := func(t *testing.T) {
 			s := newFileSite(t, binary)
 			d := s.withHistory()
 			if c.idle {
@@ -130,7 +132,8 @@ func lostFiles(t *testing.T, binary string) {
 			if report := s.column(s.db, "PRAGMA integrity_check"); report != "ok" {
 				t.Fatal(report)
 			}
-		})
+		}
+		cases.Go(func() { t.Run(name, test) })
 	}
 }
 
