@@ -49,7 +49,9 @@ var (
 	insertCalls = newBulk("INSERT INTO listener_calls ({columns}) {rows}", 0, callKey+", listener text, node_id bigint, made bigint, loads bigint, calls text")
 	updateCalls = newBulk(`WITH v ({columns}) AS ({rows}) UPDATE listener_calls AS c SET {assign} FROM v
 		WHERE c.workflow = v.workflow AND c.run_id = v.run_id AND c.seq = v.seq`, 3, callKey+", made bigint, loads bigint")
-	deleteCalls = newBulk("WITH v ({columns}) AS ({rows}) DELETE FROM listener_calls WHERE ({columns}) IN (SELECT {columns} FROM v)", 0, callKey)
+	// Without the join SQLite would use only the first column of the key.
+	deleteCalls = newBulk(`WITH v ({columns}) AS ({rows}) DELETE FROM listener_calls WHERE ({columns}) IN (SELECT c.workflow, c.run_id, c.seq
+		FROM v CROSS JOIN listener_calls c WHERE c.workflow = v.workflow AND c.run_id = v.run_id AND c.seq = v.seq)`, 0, callKey)
 )
 
 // AddCalls stores a row.
