@@ -103,6 +103,7 @@ func (l *commitLoop) commit(b *batch) (err error) {
 	l.clock.setBy(tx.Now)
 	st := l.catchUp(tx, b.flags)
 	st.decide(b)
+	tx.Unacknowledged = len(b.requests) == 0 && len(st.effects.ended) == 0
 	if err := tx.Commit(); err != nil {
 		l.state = nil
 		return err

@@ -41,7 +41,7 @@ func Copy(ctx context.Context, sqlitePath, postgresURL string) ([]TableCount, er
 	if err != nil {
 		return nil, source.wrap(err)
 	}
-	defer lock.close() //nolint:errcheck // The lock ends with the process anyway.
+	defer lock.close()
 	from := source.db
 	if source.format < latestFormat {
 		folder, err := os.MkdirTemp(filepath.Dir(lock.path), ".workflowd-*.partial")

@@ -14,7 +14,8 @@
 //
 // A Commit that returns nil, even of a Tx that only read, means that all it saw
 // will be found again: SQLite's files are still in place, and PostgreSQL's
-// synchronous standby, if there is one, has it too.
+// synchronous standby, if there is one, has it too. See [Tx.Unacknowledged] for
+// the one exception.
 //
 // Each query is written once. What differs between the databases is in the files
 // that are named for them.

@@ -1,7 +1,6 @@
 package store
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -75,17 +74,20 @@ type sqliteWriter struct {
 	c    *sqlx.Conn
 	lock *fileLock
 	watch
-	// checkedAt is when a commit last found the files in place, and lockedAt the locks.
+	// checkedAt is when a commit last found the files in place, and lockedAt when the locks were seen to.
 	checkedAt, lockedAt time.Time
+	// committedAt is when the last transaction ended, if it committed.
+	committedAt time.Time
 	// busy is true if there has been a commit since tidy was last called, and
-	// unsettled if there was one just before that.
+	// unsettled if there has been one since the log was last emptied by settle.
 	busy, unsettled bool
 	// waitAtSize is the size of the log from which tidy waits for readers.
 	waitAtSize int64
 }
 
-// checkLasts is how long the check after one commit serves as the check before the next.
-const checkLasts = time.Millisecond
+// checkLasts is how long a look at the files serves transactions that follow each
+// other closely and acknowledge nothing. A look for each would slow a chain of jobs.
+const checkLasts = 3 * time.Millisecond
 
 func (w *sqliteWriter) conn() sqlx.QueryerContext { return w.c }
 
@@ -96,20 +98,19 @@ func (*sqliteWriter) bound() (context.Context, context.CancelFunc) {
 }
 
 func (w *sqliteWriter) begin(ctx context.Context, tx *Tx) error {
-	thorough := time.Since(w.lockedAt) > 20*checkLasts
-	if thorough || time.Since(w.checkedAt) > checkLasts {
+	if time.Since(w.committedAt) > checkLasts {
 		if err := w.checkFiles(ctx); err != nil {
 			return err
 		}
 	}
-	if thorough {
+	if time.Since(w.lockedAt) > 10*checkLasts {
 		if err := w.checkLocks(); err != nil {
 			return err
 		}
 		w.lockedAt = time.Now()
 	}
 	_, err := w.c.ExecContext(ctx, "BEGIN IMMEDIATE")
-	if err == nil && time.Since(w.checkedAt) > checkLasts {
+	if err == nil && time.Since(w.committedAt) > checkLasts {
 		if err = w.checkContent(ctx, tx); err != nil {
 			w.rollback(ctx)
 		}
@@ -127,8 +128,8 @@ func (w *sqliteWriter) send(ctx context.Context, statements []statement) error {
 }
 
 // commit looks at the files after it, since they may be lost at any moment before.
-func (w *sqliteWriter) commit(ctx context.Context, _ *Tx, statements []statement) error {
-	if w.checkedAt = (time.Time{}); w.stamped != w.pending {
+func (w *sqliteWriter) commit(ctx context.Context, tx *Tx, statements []statement) error {
+	if w.committedAt = (time.Time{}); w.stamped != w.pending {
 		statements = append(statements, w.pending.statement())
 	}
 	if err := w.send(ctx, append(statements, statement{query: "COMMIT"})); err != nil {
@@ -136,11 +137,14 @@ func (w *sqliteWriter) commit(ctx context.Context, _ *Tx, statements []statement
 		return err
 	}
 	w.stamped, w.busy = w.pending, true
-	// A commit does not need the index's name, and a hand-off should not pay to look it up.
-	if err := w.check(&w.guard.db, &w.log); err != nil {
-		return fmt.Errorf("%w: %w", ErrInDoubt, cmp.Or(w.checkFiles(ctx), err))
+	now := time.Now()
+	if !tx.Unacknowledged || now.Sub(w.checkedAt) > checkLasts {
+		if err := w.checkFiles(ctx); err != nil {
+			return fmt.Errorf("%w: %w", ErrInDoubt, err)
+		}
+		w.checkedAt = now
 	}
-	w.checkedAt = time.Now()
+	w.committedAt = now
 	return nil
 }
 
@@ -151,62 +155,6 @@ func (w *sqliteWriter) confirm(ctx context.Context) error {
 
 func (w *sqliteWriter) rollback(ctx context.Context) {
 	_, _ = w.c.ExecContext(ctx, "ROLLBACK") // It fails if an error has already rolled back.
-}
-
-func (w *sqliteWriter) tidy(ctx context.Context, _ time.Time) error {
-	var err error
-	if w.unsettled && !w.busy {
-		err = w.settle(ctx)
-	}
-	w.busy, w.unsettled = false, w.busy
-	return errors.Join(err, w.shrinkLog(ctx), w.checkFiles(ctx))
-}
-
-// settle makes the file of a database that has fallen idle whole without its log.
-// A commit then begins the log again, which would otherwise fit an older copy of the file too.
-func (w *sqliteWriter) settle(ctx context.Context) error {
-	if _, err := w.checkpoint(ctx, "PASSIVE"); err != nil {
-		return err
-	}
-	if err := w.checkFiles(ctx); err != nil || w.stamped == w.pending {
-		return err
-	}
-	err := w.send(ctx, []statement{w.pending.statement()})
-	if err == nil {
-		w.stamped = w.pending
-	}
-	return err
-}
-
-// checkpoint copies the log into the file, and reports whether a reader held it back.
-func (w *sqliteWriter) checkpoint(ctx context.Context, mode string) (held bool, err error) {
-	err = w.c.QueryRowContext(ctx, "PRAGMA wal_checkpoint("+mode+")").Scan(&held, new(int), new(int))
-	return held, err
-}
-
-// shrinkLog truncates a log that grew behind readers. Short ones that overlap would
-// hold it for ever, so it waits a moment for them, with all writes held back. If
-// that fails, it does not wait again until the log has grown by half.
-func (w *sqliteWriter) shrinkLog(ctx context.Context) error {
-	info, err := w.log.file.Stat()
-	if err != nil || info.Size() <= walLimit {
-		w.waitAtSize = 0
-		return err
-	}
-	giveUp := time.Now()
-	if info.Size() >= w.waitAtSize {
-		giveUp, w.waitAtSize = giveUp.Add(250*time.Millisecond), info.Size()*3/2
-	}
-	// SQLite's own wait is for one reader's slot, which later readers keep taking.
-	_, err = w.c.ExecContext(ctx, "PRAGMA busy_timeout = 0")
-	for held := true; err == nil; time.Sleep(2 * time.Millisecond) {
-		held, err = w.checkpoint(ctx, "TRUNCATE")
-		if !held || !time.Now().Before(giveUp) {
-			break
-		}
-	}
-	_, restoreErr := w.c.ExecContext(ctx, busyTimeout)
-	return errors.Join(err, restoreErr)
 }
 
 // close returns the loss of the files, if they are lost.

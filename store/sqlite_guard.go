@@ -80,9 +80,8 @@ func (g *guard) close() {
 	}
 }
 
-// check returns a *loss if a commit would not be found by the next start. It
-// looks at the content of all the files, and at the names of those given.
-func (g *guard) check(named ...*guarded) error {
+// check returns a *loss if a commit would not be found by the next start.
+func (g *guard) check() error {
 	// What is overwritten comes first, since then nothing may be saved from it.
 	if err := g.checkFile(); err != nil {
 		return err
@@ -90,12 +89,12 @@ func (g *guard) check(named ...*guarded) error {
 	if err := g.checkLog(); err != nil {
 		return err
 	}
-	return checkNames(named)
+	return g.checkNames()
 }
 
 // checkNames is safe for concurrent use.
-func checkNames(files []*guarded) error {
-	for _, f := range files {
+func (g *guard) checkNames() error {
+	for _, f := range g.files() {
 		switch id, err := idOf(f.path); {
 		case errors.Is(err, fs.ErrNotExist), errors.Is(err, syscall.ENOTDIR):
 			return &loss{f.path, gone}

@@ -10,7 +10,7 @@ import (
 )
 
 func TestFileThatIsLostDuringATransactionFailsIt(t *testing.T) {
-	for _, suffix := range []string{"", "-wal"} {
+	for _, suffix := range []string{"", "-wal", "-shm"} {
 		for _, writes := range []bool{true, false} {
 			db := testdb.SQLite(t)
 			tx, err := opened(t, db).Begin()
@@ -78,12 +78,12 @@ func TestCopiedFileIsReadButNotServed(t *testing.T) {
 	same(t, "the runs", rowCount(t, opened(t, file).Reader, "runs"), 1)
 }
 
-// BenchmarkFileCheck is what each commit pays to know that its files are in place.
+// BenchmarkFileCheck is what a commit pays to know that its files are in place.
 func BenchmarkFileCheck(b *testing.B) {
 	s := opened(b, testdb.SQLite(b))
 	transact(b, s, func(tx *Tx) { addEnded(tx, epoch, 1) })
 	for g := &s.writer.(*sqliteWriter).guard; b.Loop(); {
-		if err := g.check(&g.db, &g.log); err != nil {
+		if err := g.check(); err != nil {
 			b.Fatal(err)
 		}
 	}

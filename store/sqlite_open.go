@@ -32,7 +32,7 @@ var (
 func openSQLite(ctx context.Context, name string) (*Store, error) {
 	w := new(sqliteWriter)
 	// A connection that is made later must not join one file to another's log.
-	r, err := sqliteReader(name, func() error { return checkNames(w.files()) })
+	r, err := sqliteReader(name, w.checkNames)
 	if err != nil {
 		return nil, err
 	}

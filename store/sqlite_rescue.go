@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+	"time"
 )
 
 // watch is what a writer knows of the state of its files.
@@ -26,7 +27,7 @@ type watch struct {
 func (w *sqliteWriter) checkFiles(ctx context.Context) error {
 	lost := w.final
 	if lost == nil {
-		if err := w.check(w.files()...); !errors.As(err, &lost) {
+		if err := w.check(); !errors.As(err, &lost) {
 			return err
 		}
 	}
@@ -79,7 +80,7 @@ func (w *sqliteWriter) readVersions(ctx context.Context) (schema int, s stamp, e
 // file is whole without the log, and the log is harmless to a file that has taken
 // its place. A file that has no name left is then copied.
 func (w *sqliteWriter) rescue(ctx context.Context) error {
-	held, err := w.checkpoint(ctx, "TRUNCATE")
+	held, err := w.checkpoint(ctx, "TRUNCATE", time.Second)
 	if err == nil {
 		err = w.checkFile()
 	}

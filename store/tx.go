@@ -18,6 +18,9 @@ type Tx struct {
 	// Publish makes the commit tell other nodes what it changed. A node that was
 	// not told finds its next Tx Lost.
 	Publish bool
+	// Unacknowledged says that no answer rests on this commit. SQLite's files may
+	// then be checked a few milliseconds later, after another.
+	Unacknowledged bool
 
 	store  *Store
 	ctx    context.Context
