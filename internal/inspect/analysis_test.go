@@ -64,7 +64,7 @@ func TestAnalysisUsesHistoryWhenThereIsSome(t *testing.T) {
 	})
 }
 
-func TestNamesStayTextInDrawings(t *testing.T) { // L7
+func TestNamesStayTextInDrawings(t *testing.T) {
 	const name = `<b>"é\N&`
 	a := inspect.Analyse(get(job.Compile(flow(`w"`,
 		job.Job{Name: name, Uses: job.Noop}, job.Job{Name: "quick", Uses: job.Noop, Estimate: 1},

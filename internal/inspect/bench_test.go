@@ -32,7 +32,7 @@ func wide(name string, jobs int) *job.Workflow {
 
 // BenchmarkReads reads a database with 1,000,000 results in 200,000 small runs,
 // Montage runs, and a run of 100,000 jobs.
-func BenchmarkReads(b *testing.B) { // L4
+func BenchmarkReads(b *testing.B) {
 	for database, open := range map[string]func(testing.TB) string{"sqlite": testdb.SQLite, "postgres": testdb.Postgres} {
 		b.Run(database, func(b *testing.B) {
 			montage, huge := realGraph(b, "montage"), wide("huge", 100_000)

@@ -82,7 +82,7 @@ func TestEachWaitHasItsReason(t *testing.T) {
 	})
 }
 
-func TestARunSaysWhatCodeIsMissing(t *testing.T) { // C5
+func TestARunSaysWhatCodeIsMissing(t *testing.T) {
 	testdb.Each(t, func(t *testing.T, db string) {
 		inner := flow("inner", job.Job{Name: "a", Uses: job.Noop})
 		outer := flow("outer", job.Job{Name: "ask", Signal: "go"}, job.Job{Name: "typed", Uses: "etl.load", Needs: after("ask")},
