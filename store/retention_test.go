@@ -109,7 +109,7 @@ func TestOldRecordsGoUnlessSomethingNeedsThem(t *testing.T) {
 			addEnded(tx, epoch+50, 0)
 			// Node 2 may have worked on the run, 3 is present, and 4 is the newest.
 			for id, left := range map[Ref]Time{1: epoch, 2: epoch + 60, 3: 0, 4: epoch} {
-				tx.PutNode(Node{ID: id, StartedAt: epoch, JobTypes: JSON("[]"), Config: JSON("{}")})
+				tx.PutNode(Node{ID: id, StartedAt: epoch, Listeners: JSON("[]"), JobTypes: JSON("[]"), Config: JSON("{}")})
 				tx.RemoveNode(id, left)
 			}
 			tx.AddAudit(Audit{At: epoch, Action: "old"})

@@ -5,7 +5,9 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"maps"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/workflowd/workflowd/config"
@@ -77,8 +79,9 @@ func (f *Files) keep(ctx context.Context) error {
 		batch := changes
 		changes, size = map[string]store.JSON{}, 0
 		return f.Scheduler.Update(ctx, func(tx *store.Tx, _ store.Time) error {
-			for path, spec := range batch {
-				if spec == nil {
+			// In one order, so that nodes which start together cannot deadlock.
+			for _, path := range slices.Sorted(maps.Keys(batch)) {
+				if spec := batch[path]; spec == nil {
 					tx.DeleteFile(path)
 				} else {
 					tx.PutFile(path, spec)
