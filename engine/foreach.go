@@ -132,10 +132,12 @@ func (st *state) collect(v *vertex) {
 	for _, item := range items {
 		result.StartedAt = earliest(result.StartedAt, item.result.StartedAt)
 		size += cmp.Or(item.result.OutputSize, len("null"))
-		cancelled = cancelled || item.result.Status == job.Cancelled
-		if item.result.Status == job.Failed {
+		switch item.result.Status {
+		case job.Cancelled:
+			cancelled = true
+		case job.Failed:
 			failed = append(failed, item.result)
-		} else if item.result.Status == job.Succeeded {
+		case job.Succeeded:
 			succeeded++
 		}
 	}
