@@ -49,6 +49,18 @@ var wanted = []string{
 	"results: succeeded", "results: failed", "results: skipped", "results: upstream_failed", "results: cancelled",
 }
 
+// wantedOfCluster is what must have happened besides, with several nodes. What
+// concerns owners is wanted of an engine whose runs have them.
+func wantedOfCluster(seen map[string]int) (events []string) {
+	for _, fault := range []string{pause, restart, join, leaveByDrain, leaveByKill, pauseAfterJoin, pauseAfterLeave, favour} {
+		events = append(events, "faults: "+fault)
+	}
+	if seen[check.OwnedCalls] > 0 {
+		events = append(events, check.CallsAway, check.Handovers)
+	}
+	return events
+}
+
 func TestPromisesHold(t *testing.T) {
 	overlap(t)
 	seed, binary := chooseSeed(t), rig.Build(t, chaosd)
@@ -70,7 +82,11 @@ func TestPromisesHold(t *testing.T) {
 			if report.Seen["faults: "+kill] < s.kills || report.Seen["runs that users started"] < s.starts {
 				t.Errorf("no start was acknowledged for %v, so the test ended early", stall)
 			}
-			for _, event := range wanted {
+			events := wanted
+			if s.cluster {
+				events = slices.Concat(wanted, wantedOfCluster(report.Seen))
+			}
+			for _, event := range events {
 				if report.Seen[event] == 0 {
 					t.Errorf("the test proves too little: it saw no %q", event)
 				}

@@ -1,7 +1,11 @@
 // Package chaos tests the contract's promises on real daemons, which it kills,
 // pauses and cuts off from their database at random moments while users start
-// and steer workflows that use every feature. Package check gives the verdict,
-// and engines that are broken on purpose prove that it can be a bad one.
+// and steer workflows that use every feature. In a cluster, nodes also join and
+// leave, and freeze while runs change hands.
+//
+// Package check gives the verdict, and mutants prove that it can be a bad one. A
+// mutant is a bug that is put in from outside the engine: into the daemons' files,
+// the users' requests, the tables, or a wrapper round the jobs.
 //
 // "go test" runs a short form with a fixed seed. The full form is:
 //

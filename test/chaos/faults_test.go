@@ -43,10 +43,15 @@ func (w *world) storm(dice *rand.Rand) bool {
 			respite *= 5
 		}
 		w.wait(respite)
+		if w.cluster {
+			w.steerStarts(dice)
+		}
 		victim := pick(dice, slices.DeleteFunc(w.daemons(), func(d *rig.Daemon) bool { return d == w.sleeper && dice.IntN(10) > 0 })...)
 		switch n := w.dealt[kill]; {
 		case w.cluster && w.sleeper == nil && n > w.dealt[pause]*w.pauseEvery && victim.URL() != "":
-			w.pause(victim, pick(dice, lease/3, lease, 2*lease, 2*lease), dice.IntN(4) > 0)
+			w.pause(pause, victim, dice)
+		case w.cluster && n > w.resizes()*killsPerResize:
+			w.resize(dice)
 		case w.cluster && n >= w.dealt[restart]*killsPerRestart+min(killsPerRestart, w.kills/2):
 			w.restartDatabase(pick(dice, 0, 0, lease))
 		case dice.IntN(endsPerDrain) == 0 && victim != w.sleeper && victim.URL() != "":
@@ -57,6 +62,7 @@ func (w *world) storm(dice *rand.Rand) bool {
 			w.replace(victim, victim.Kill)
 		}
 	}
+	w.favourite.Store(nil)
 	w.awaitAllNodes()
 	return true
 }
@@ -71,9 +77,10 @@ func (w *world) wait(d time.Duration) {
 	}
 }
 
-// givenUp reports whether the cluster has taken a node for dead.
+// givenUp reports whether the cluster has taken a node for dead. One that has
+// rejoined has several rows.
 func (w *world) givenUp(d *rig.Daemon) (left bool) {
-	err := w.sql.QueryRow("SELECT left_at IS NOT NULL FROM nodes WHERE pid = $1 ORDER BY id DESC LIMIT 1", d.PID()).Scan(&left)
+	err := w.sql.QueryRow("SELECT bool_and(left_at IS NOT NULL) FROM nodes WHERE pid = $1", d.PID()).Scan(&left)
 	return err == nil && left
 }
 
@@ -91,9 +98,9 @@ func (w *world) awaitAllNodes() {
 	})
 }
 
-func (w *world) pause(d *rig.Daemon, length time.Duration, wakeEarly bool) {
-	w.dealt[pause]++
-	w.sleeper, w.wakeAt, w.wakeEarly = d, time.Now().Add(length), wakeEarly
+func (w *world) pause(kind string, d *rig.Daemon, dice *rand.Rand) {
+	w.dealt[kind]++
+	w.sleeper, w.wakeAt, w.wakeEarly = d, time.Now().Add(pick(dice, lease/3, lease, 2*lease, 2*lease)), dice.IntN(4) > 0
 	w.faults = append(w.faults, model.Fault{Daemon: d.PID(), From: time.Now(), To: w.wakeAt})
 	d.Signal(syscall.SIGSTOP)
 }
@@ -129,8 +136,8 @@ func (w *world) end(d *rig.Daemon, stop func()) {
 // replace does not wait for the new daemon, so some are killed as they start.
 func (w *world) replace(d *rig.Daemon, stop func()) {
 	w.end(d, stop)
-	successor := w.serve()
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	w.nodes[slices.Index(w.nodes, d)] = successor
+	w.execute(w.mutant.whileDown)
+	nodes := w.daemons()
+	nodes[slices.Index(nodes, d)] = w.serve()
+	w.setDaemons(nodes)
 }

@@ -3,146 +3,120 @@
 package chaos
 
 import (
-	"encoding/json"
-	"os"
-	"path/filepath"
+	"net/http"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/workflowd/workflowd/test/chaos/check"
+	"github.com/workflowd/workflowd/test/chaos/model"
 	"github.com/workflowd/workflowd/test/internal/rig"
 )
 
-// mutant is workflowd with one bug, which the checker must find.
+// mutant is a bug that is put into the system from outside the engine, and which
+// the checker must find. The zero mutant is no bug.
 type mutant struct {
-	name    string
-	breaks  check.Promise
+	// name goes into the environment, where chaosd and its command job may act on it.
+	name   model.Mutant
+	breaks check.Promise
+	// finding is part of what the checker must say, so that a side effect of the
+	// bug does not pass for the bug itself.
+	finding string
 	cluster bool
-	edits   []edit
+
+	// files changes what the daemons are given. The checker goes by the original.
+	files func(map[string]*model.Workflow, *model.Config)
+	// requests stands between the users and the daemons.
+	requests func(*http.Request) (*http.Response, error)
+	// atFirst is SQL for the empty tables, and whileDown for after each end of the one daemon.
+	atFirst, whileDown string
 }
 
-// edit replaces text that occurs once in a file of the module. A mutant has at
-// most one for each file.
-type edit struct{ file, old, new string }
-
-// The short form tries the first, and of the rest only that their edits apply.
+// The short form tries only the first.
 var mutants = []mutant{
-	{name: "the key changes with the attempt", breaks: check.StableKey, edits: []edit{
-		{"engine/attempt.go", "a.nonce, a.generation, info.Job", "a.nonce, a.generation+100*info.Attempt, info.Job"},
-	}},
-	{name: "a restart runs finished jobs again", breaks: check.RunsOnce, edits: []edit{
-		{"engine/recovery.go", "st.record(v, result)", `
-			if result.Status == job.Succeeded && v.job.NeedsWorker() && v.job.ForEach == "" {
-				v.ensureTask().Attempt = result.Attempts
-				continue
-			}
-			st.record(v, result)`},
-		{"store/results.go", `"INSERT INTO results ({columns}) {rows}"`, `"INSERT INTO results ({columns}) {rows} ON CONFLICT DO NOTHING"`},
-		{"store/tasks.go", `"INSERT INTO past_attempts ({columns}) {rows}"`, `"INSERT INTO past_attempts ({columns}) {rows} ON CONFLICT DO NOTHING"`},
-	}},
-	{name: "a join fires early", breaks: check.AfterInputs, edits: []edit{
-		{"engine/recovery.go", "int32(len(g.Up[i]))", "int32(min(1, len(g.Up[i])))"},
-	}},
-	{name: "jobs start before the commit", breaks: check.AfterInputs, edits: []edit{
-		{"engine/commit.go", "\tif err := tx.Commit(); err != nil {", `
-			st.launch(st.effects.launches, nil)
-			st.effects.launches = nil
-			time.Sleep(2 * time.Millisecond)
-			if err := tx.Commit(); err != nil {`},
-	}},
-	{name: "requests are acknowledged before the commit", breaks: check.Durable, edits: []edit{
-		{"engine/commit.go", "\tif err := tx.Commit(); err != nil {", `
-			for _, r := range b.requests {
-				if r.err == nil && r.committed != nil {
-					r.committed()
-				}
-				r.answer(r.err)
-			}
-			if len(b.requests) > 0 {
-				time.Sleep(30 * time.Millisecond)
-			}
-			b.requests = nil
-			if err := tx.Commit(); err != nil {`},
-	}},
-	{name: "an interruption uses up an attempt", breaks: check.Recovers, edits: []edit{
-		{"engine/outcome.go", "v.task.Interruptions++", "v.task.Interruptions++; v.task.Failures++"},
-	}},
-	{name: "recover: false is ignored", breaks: check.Recovers, edits: []edit{
-		{"engine/outcome.go", "case v.job.NoRecover:", "case false:"},
-	}},
-	{name: "clean-up jobs are cancelled too", breaks: check.FollowsRules, edits: []edit{
-		{"store/runs.go", "return r.Cancels >= ForcedCancel", "return true"},
-	}},
-	{name: "listeners' calls are not stored", breaks: check.Heard, edits: []edit{
-		{"engine/owed.go", "st.tx.AddCalls(&row.CallRow)", ""},
-	}},
-	{name: "a cancelled run succeeds", breaks: check.RightOutcome, edits: []edit{
-		{"engine/supervisor.go", "return job.Cancelled", "return job.Succeeded"},
-	}},
-	{name: "a restart fires slots again", breaks: check.OneRunASlot, edits: []edit{
-		{"engine/schedules.go", "range st.tx.Schedules() {", `range st.tx.Schedules() {
-			if row.NextAt != 0 && row.LastAt != 0 {
-				row.HandledUntil, row.NextAt = row.LastAt-1, row.LastAt
-			}`},
-		{"engine/fire.go", "if mayBeTaken &&", "if false && mayBeTaken &&"},
-	}},
-	{name: "commands outlive the daemon", breaks: check.NoLeftovers, edits: []edit{
-		{"internal/command/watchdog.sh", "for group in $(set); do", "exit; for group in $(set); do"},
-	}},
-	{name: "a stale attempt is not fenced", breaks: check.TrueResult, cluster: true, edits: []edit{
-		{"engine/outcome.go", "\tv := ex.vertex\n", `
-			v := ex.vertex
-			if r := st.runs[ex.info.RunID]; v == nil && r != nil && o.err == nil {
-				if late := r.find(ex.info.Job); late != nil && late.task != nil {
-					v = late
+	{name: model.KeyChanges, breaks: check.StableKey, finding: "and attempt"},
+	{
+		name: "a restart runs finished jobs again", breaks: check.RunsOnce, finding: "began twice",
+		whileDown: `DELETE FROM results WHERE job = 'aside' AND status = 'succeeded' AND attempts = 1
+			AND run_id IN (SELECT id FROM runs WHERE status = 'running')`,
+	},
+	{
+		name: "a join fires early", breaks: check.AfterInputs, finding: "began before right",
+		files: func(workflows map[string]*model.Workflow, _ *model.Config) {
+			workflows["slow"].Jobs["join"].Needs = []string{"left"}
+		},
+	},
+	{name: model.StartsEarly, breaks: check.AfterInputs, finding: "was committed"},
+	{name: "requests are acknowledged before the commit", breaks: check.Durable, finding: "was acknowledged", requests: acknowledgeEarly},
+	{
+		name: "an interruption uses up an attempt", breaks: check.Recovers, finding: "failures, with",
+		whileDown: "UPDATE tasks SET failures = failures + 1 WHERE state = 'running'",
+	},
+	{
+		name: "recover: false is ignored", breaks: check.Recovers, finding: "in a row left an attempt",
+		files: func(workflows map[string]*model.Workflow, _ *model.Config) {
+			for _, w := range workflows {
+				for _, j := range w.Jobs {
+					j.Recover = nil
 				}
 			}
-`},
-	}},
-	{name: "each node has pools of its own", breaks: check.WithinLimits, cluster: true, edits: []edit{
-		{"engine/recovery.go", "t.State == store.TaskRunning && t.NodeID != st.self.ID", "false"},
-	}},
-}
-
-// overlay writes the mutant's files, and returns the file that "go build -overlay" takes.
-func (m mutant) overlay(t *testing.T) string {
-	t.Helper()
-	dir, replace := t.TempDir(), map[string]string{}
-	for _, e := range m.edits {
-		original := filepath.Join(rig.Root(), e.file)
-		text, err := os.ReadFile(original)
-		must(t, err)
-		if n := strings.Count(string(text), e.old); n != 1 {
-			t.Fatalf("%s has %q %d times, not once: bring the mutant up to date", e.file, e.old, n)
-		}
-		replace[original] = filepath.Join(dir, filepath.Base(e.file))
-		must(t, os.WriteFile(replace[original], []byte(strings.Replace(string(text), e.old, e.new, 1)), 0o600))
-	}
-	text, err := json.Marshal(struct{ Replace map[string]string }{replace})
-	must(t, err)
-	path := filepath.Join(dir, "overlay.json")
-	must(t, os.WriteFile(path, text, 0o600))
-	return path
+		},
+	},
+	{name: "clean-up jobs are cancelled too", breaks: check.FollowsRules, finding: `"always") was cancelled`, requests: forceCancels},
+	{name: "listeners' calls are not stored", breaks: check.Heard, finding: "no listener heard", whileDown: "DELETE FROM listener_calls"},
+	{
+		name: "a cancelled run succeeds", breaks: check.RightOutcome, finding: "it ended succeeded",
+		atFirst: `CREATE TRIGGER mutant BEFORE UPDATE ON runs WHEN NEW.status = 'cancelled' AND NEW.parent_id IS NULL BEGIN
+			UPDATE runs SET status = 'succeeded', finished_at = NEW.finished_at WHERE id = NEW.id;
+			SELECT RAISE(IGNORE);
+		END`,
+	},
+	{
+		name: "a restart fires slots again", breaks: check.OneRunASlot, finding: "is 0s after",
+		// A daemon looks for a slot's run before it starts one. So the last run's slot
+		// is hidden until that slot has a second run.
+		atFirst: `CREATE TABLE hidden (run_id INTEGER, slot TEXT);
+			CREATE TRIGGER mutant AFTER INSERT ON runs WHEN NEW.workflow = 'every-slot' BEGIN
+				UPDATE runs SET scheduled_at = NEW.scheduled_at WHERE id IN (SELECT run_id FROM hidden WHERE slot = NEW.scheduled_at);
+			END`,
+		whileDown: `INSERT INTO hidden SELECT r.id, r.scheduled_at FROM runs r JOIN schedules s ON s.workflow = r.workflow
+				WHERE r.workflow = 'every-slot' AND r.scheduled_at = s.last_at AND r.finished_at IS NOT NULL;
+			UPDATE runs SET scheduled_at = NULL WHERE id IN (SELECT run_id FROM hidden JOIN schedules ON workflow = 'every-slot' AND slot = last_at);
+			UPDATE schedules SET handled_until = created_at, next_at = last_at WHERE workflow = 'every-slot' AND last_at IS NOT NULL`,
+	},
+	{
+		name: "a restart loses a run that had ended", breaks: check.KeptPrivate, finding: "was stored, and is gone",
+		whileDown: `DELETE FROM runs WHERE id = (SELECT min(id) FROM runs WHERE workflow = 'every-slot' AND finished_at IS NOT NULL
+			AND id NOT IN (SELECT run_id FROM listener_calls))`,
+	},
+	{name: model.CommandsOutlive, breaks: check.NoLeftovers, finding: "met a process"},
+	{name: model.NotFenced, breaks: check.TrueResult, finding: "has the output", cluster: true},
+	{
+		name: model.PoolsOfItsOwn, breaks: check.WithinLimits, finding: "in pool", cluster: true,
+		files: func(_ map[string]*model.Workflow, c *model.Config) {
+			c.Pools = map[string]model.Limit{model.Pool: {Slots: mostNodes * model.PoolSlots}}
+		},
+	},
 }
 
 func TestTheCheckerCatchesMutants(t *testing.T) {
 	overlap(t)
-	seed := chooseSeed(t)
-	for i, m := range mutants {
-		t.Run(m.name, func(t *testing.T) {
-			overlay := m.overlay(t)
-			if i > 0 && !*full {
-				return
-			}
-			s := scenario{binary: rig.Build(t, chaosd, "-overlay", overlay), seed: seed, cluster: m.cluster, starts: 20, pauseEvery: 1}
+	seed, binary, tried := chooseSeed(t), rig.Build(t, chaosd), mutants[:1]
+	if *full {
+		tried = mutants
+	}
+	for _, m := range tried {
+		t.Run(string(m.name), func(t *testing.T) {
+			s := scenario{binary: binary, seed: seed, mutant: m, cluster: m.cluster, starts: 20, pauseEvery: 1}
 			// A bug that needs luck to show gets more faults.
 			for _, s.kills = range []int{5, 15, 45, 90} {
-				if ways := play(t, s).Broken[m.breaks]; len(ways) > 0 {
+				ways := slices.DeleteFunc(play(t, s).Broken[m.breaks], func(way string) bool { return !strings.Contains(way, m.finding) })
+				if len(ways) > 0 {
 					t.Logf("caught %d times in %d kills: %s", len(ways), s.kills, ways[0])
 					return
 				}
 			}
-			t.Errorf("the checker did not see this promise broken: %s", m.breaks)
+			t.Errorf("the checker did not see this promise broken, with %q: %s", m.finding, m.breaks)
 		})
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"math/rand/v2"
 	"net/http"
 	"slices"
+	"strings"
 	"syscall"
 	"time"
 
@@ -49,7 +50,7 @@ func (u *user) send(method, path string, body any) (run runAnswer, _ answer) {
 		panic(err)
 	}
 	for ; u.ctx.Err() == nil; u.nap(10) {
-		url := pick(u.dice, u.world.daemons()...).URL()
+		url := u.world.entrance(u.dice, strings.HasSuffix(path, "/runs")).URL()
 		if url == "" {
 			continue
 		}
@@ -59,7 +60,7 @@ func (u *user) send(method, path string, body any) (run runAnswer, _ answer) {
 		}
 		request.Header.Set("Authorization", "Bearer "+u.world.token)
 		request.Close = true
-		response, err := http.DefaultClient.Do(request)
+		response, err := u.world.do(request)
 		if errors.Is(err, syscall.ECONNREFUSED) {
 			continue
 		}

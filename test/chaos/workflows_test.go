@@ -18,8 +18,7 @@ const (
 )
 
 var config = model.Config{
-	Workers: 24,
-	Pools:   map[string]model.Limit{"narrow": {Slots: 3}},
+	Pools:   map[string]model.Limit{model.Pool: {Slots: model.PoolSlots}},
 	Tenants: map[string]model.Limit{"small": {Slots: 4}},
 }
 
@@ -51,7 +50,7 @@ func catalogue(dice *rand.Rand) (workflows map[string]*model.Workflow, forUsers 
 		{Name: "etl", Deadline: millis(500), Jobs: jobs{
 			"list": goJob(model.Habits{Millis: 30, List: 6}),
 			"extract": changed(goJob(model.Habits{Millis: 80, Fail: 30, Skip: 10}, "list"), func(j *model.Job) {
-				j.ForEach, j.MaxParallel, j.Pool, j.Retry = "list", 2, "narrow", tries(3)
+				j.ForEach, j.MaxParallel, j.Pool, j.Retry = "list", 2, model.Pool, tries(3)
 			}),
 			"load":    changed(command(model.Habits{Millis: 300, Fail: 30}, "extract"), func(j *model.Job) { j.Retry = tries(2) }),
 			"publish": changed(goJob(quick, "load"), func(j *model.Job) { j.Exclusive = true }),
@@ -75,6 +74,7 @@ func catalogue(dice *rand.Rand) (workflows map[string]*model.Workflow, forUsers 
 			"right": goJob(model.Habits{Millis: 700, Pad: 1000}),
 			"join":  goJob(quick, "left", "right"),
 		}},
+		longWorkflow(),
 	}
 	for i := range 8 {
 		started = append(started, randomWorkflow(dice, fmt.Sprintf("random%d", i)))
@@ -97,6 +97,23 @@ func catalogue(dice *rand.Rand) (workflows map[string]*model.Workflow, forUsers 
 		}
 	}
 	return workflows, forUsers
+}
+
+// longWorkflow lasts long enough to change hands, and is wider than a small node.
+func longWorkflow() *model.Workflow {
+	w := &model.Workflow{Name: model.Long, Jobs: jobs{
+		"aside": goJob(model.Habits{Millis: 10}),
+		"list":  goJob(model.Habits{Millis: 10, List: 12}),
+		"wide":  changed(goJob(model.Habits{Millis: 400}, "list"), func(j *model.Job) { j.ForEach = "list" }),
+	}}
+	for i := range 6 {
+		step := goJob(model.Habits{Millis: 600, Fail: 30})
+		if step.Retry = tries(2); i > 0 {
+			step.Needs, step.When = []string{fmt.Sprint("step", i-1)}, "all_done"
+		}
+		w.Jobs[fmt.Sprint("step", i)] = step
+	}
+	return w
 }
 
 func pick[T any](dice *rand.Rand, choices ...T) T { return choices[dice.IntN(len(choices))] }
@@ -147,7 +164,7 @@ func randomJob(dice *rand.Rand) *model.Job {
 	j.Retry, j.AllowFailure = pick(dice, model.Retry{}, tries(2), tries(3)), dice.IntN(6) == 0
 	if j.HasBody() {
 		j.Timeout, j.Recover = pick(dice, 0, 0, 0, millis(100)), pick(dice, nil, nil, nil, nil, new(false))
-		j.Pool, j.Exclusive = pick(dice, "", "", "", "", "narrow"), dice.IntN(12) == 0
+		j.Pool, j.Exclusive = pick(dice, "", "", "", "", model.Pool), dice.IntN(12) == 0
 	}
 	return j
 }

@@ -37,6 +37,7 @@ type scenario struct {
 	binary  string
 	seed    uint64
 	cluster bool
+	mutant  mutant
 	// It goes on until there have been that many kills, and acknowledged starts.
 	kills, starts int
 	// pauseEvery is the number of kills for each pause of a node.
@@ -54,13 +55,18 @@ type world struct {
 	workflows map[string]*model.Workflow
 	forUsers  []string
 	starts    atomic.Int64
+	// favourite is the node that gets all starts, if any.
+	favourite atomic.Pointer[rig.Daemon]
 
 	mu    sync.Mutex
 	nodes []*rig.Daemon
 
 	// The rest belongs to the test's goroutine.
 	everStarted []*rig.Daemon
-	faults      []model.Fault
+	// workers goes by process id.
+	workers   map[int]int
+	shrinking bool
+	faults    []model.Fault
 	// sleeper is the node that is paused, if any, until wakeAt at the latest.
 	sleeper *rig.Daemon
 	wakeAt  time.Time
@@ -80,7 +86,7 @@ func must(t *testing.T, err error) {
 // play runs a scenario, and returns the checker's report.
 func play(t *testing.T, s scenario) check.Report {
 	t.Helper()
-	w := &world{scenario: s, t: t, dir: t.TempDir(), token: cryptorand.Text(), dealt: map[string]int{}}
+	w := &world{scenario: s, t: t, dir: t.TempDir(), token: cryptorand.Text(), dealt: map[string]int{}, workers: map[int]int{}}
 	w.workflows, w.forUsers = catalogue(rand.New(rand.NewPCG(s.seed, 0)))
 	w.writeFiles()
 	w.createDatabase()
@@ -130,8 +136,13 @@ func (w *world) writeFiles() {
 		must(w.t, err)
 		must(w.t, os.WriteFile(filepath.Join(w.dir, name+".json"), text, 0o600))
 	}
-	write("config", config)
-	for name, workflow := range w.workflows {
+	givenConfig := config
+	given, _ := catalogue(rand.New(rand.NewPCG(w.seed, 0)))
+	if w.mutant.files != nil {
+		w.mutant.files(given, &givenConfig)
+	}
+	write("config", givenConfig)
+	for name, workflow := range given {
 		write("workflows/"+name, workflow)
 	}
 
@@ -156,23 +167,43 @@ func (w *world) createDatabase() {
 	must(w.t, err)
 	w.t.Cleanup(func() { must(w.t, w.sql.Close()) })
 	must(w.t, check.Install(w.sql, w.cluster))
+	w.execute(w.mutant.atFirst)
 	if !w.cluster {
 		// With no connection of this process open, each restart recovers the log itself.
 		w.sql.SetMaxIdleConns(0)
 	}
 }
 
+func (w *world) execute(statements string) {
+	if statements != "" {
+		_, err := w.sql.Exec(statements)
+		must(w.t, err)
+	}
+}
+
+// do sends a user's request.
+func (w *world) do(request *http.Request) (*http.Response, error) {
+	if w.mutant.requests != nil {
+		return w.mutant.requests(request)
+	}
+	return http.DefaultClient.Do(request)
+}
+
 func (w *world) environment() []string {
 	return []string{
 		model.DirVariable + "=" + w.dir, model.DBVariable + "=" + w.db, fmt.Sprint(model.SeedVariable, "=", w.seed),
-		"TMPDIR=" + filepath.Join(w.dir, "tmp"), "WORKFLOWD_TOKEN=" + w.token,
+		"TMPDIR=" + filepath.Join(w.dir, "tmp"), "WORKFLOWD_TOKEN=" + w.token, model.MutantVariable + "=" + string(w.mutant.name),
 	}
 }
 
 func (w *world) serve() *rig.Daemon {
-	d := rig.Serve(w.t, w.binary, w.environment(), "--db", w.db, "--lease", lease.String(), "--drain-timeout=50ms",
+	workers := workersOfNodes[0]
+	if w.cluster {
+		workers = workersOfNodes[len(w.everStarted)%len(workersOfNodes)]
+	}
+	d := rig.Serve(w.t, w.binary, w.environment(), "--db", w.db, "--lease", lease.String(), "--drain-timeout=50ms", fmt.Sprint("--workers=", workers),
 		"--workflows", filepath.Join(w.dir, "workflows"), "--config", filepath.Join(w.dir, "config.json"))
-	w.everStarted = append(w.everStarted, d)
+	w.everStarted, w.workers[d.PID()] = append(w.everStarted, d), workers
 	return d
 }
 
@@ -180,6 +211,12 @@ func (w *world) daemons() []*rig.Daemon {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	return slices.Clone(w.nodes)
+}
+
+func (w *world) setDaemons(nodes []*rig.Daemon) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.nodes = nodes
 }
 
 func (w *world) pauseSchedules(ctx context.Context) {
@@ -212,7 +249,7 @@ func (w *world) settle(usersDone func() bool) {
 
 func (w *world) judge(users []*user) check.Report {
 	e := check.Evidence{
-		DB: w.sql, Journals: filepath.Join(w.dir, model.JournalDir), Workflows: w.workflows, Config: config, Daemons: map[int]bool{},
+		DB: w.sql, Journals: filepath.Join(w.dir, model.JournalDir), Workflows: w.workflows, Config: config, Workers: w.workers,
 	}
 	for _, d := range w.daemons() {
 		w.end(d, d.Kill)
@@ -221,7 +258,6 @@ func (w *world) judge(users []*user) check.Report {
 		e.Orders = append(e.Orders, u.orders...)
 	}
 	for _, d := range w.everStarted {
-		e.Daemons[d.PID()] = true
 		for _, line := range d.Log() {
 			// On a busy machine a node can be starved of its lease with no help.
 			if strings.Contains(line.Message, "could not renew its lease") {

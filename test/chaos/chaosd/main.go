@@ -4,6 +4,7 @@ package main
 import (
 	"context"
 	"errors"
+	"os"
 
 	"github.com/workflowd/workflowd/daemon"
 	"github.com/workflowd/workflowd/job"
@@ -23,7 +24,8 @@ func register(r *registry.Registry) error {
 	for _, name := range model.Watched {
 		watched = append(watched, listener.Workflow(name))
 	}
-	return errors.Join(r.AddJob("chaos", w.run), r.AddJobListener("scribe", scribe{witness: w}), r.AddJobListener("bystander", bystander{witness: w}, watched...))
+	body := w.mutate(model.Mutant(os.Getenv(model.MutantVariable)), w.run)
+	return errors.Join(r.AddJob("chaos", body), r.AddJobListener("scribe", scribe{witness: w}), r.AddJobListener("bystander", bystander{witness: w}, watched...))
 }
 
 // scribe hears of every job, slowly enough for faults to land while it is owed calls.

@@ -45,6 +45,7 @@ func (w *witness) begin(ctx context.Context, info job.Info) error {
 		return err
 	}
 	e := model.Entry{Key: info.IdempotencyKey, Daemon: os.Getpid(), Item: attempt.Item(), Committed: w.committed(ctx, info.RunID)}
+	e.Owner = w.owner(ctx, info.RunID)
 	defer func() { w.write(info, e) }()
 	inputs := map[string]json.RawMessage{}
 	for _, name := range attempt.Needs() {
@@ -56,6 +57,14 @@ func (w *witness) begin(ctx context.Context, info job.Info) error {
 	}
 	e.Inputs = inputs
 	return nil
+}
+
+// owner returns the process that owns a run, or zero if none does or the database is away.
+func (w *witness) owner(ctx context.Context, run int64) (pid int) {
+	if w.db.QueryRowContext(ctx, "SELECT n.pid FROM runs r JOIN nodes n ON n.id = r.owner_id WHERE r.id = $1", run).Scan(&pid) != nil {
+		return 0
+	}
+	return pid
 }
 
 // committed returns the statuses of a run's results, or nil if the database is away.

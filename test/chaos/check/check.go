@@ -45,8 +45,8 @@ type Evidence struct {
 	Config    model.Config
 	Orders    []*model.Order
 	Faults    []model.Fault
-	// Daemons has the id of every process that was started.
-	Daemons map[int]bool
+	// Workers has the number of workers of every process that was started, by its id.
+	Workers map[int]int
 	// Lease is zero on SQLite.
 	Lease time.Duration
 	// Private has the files that no other user may be able to read.
@@ -72,18 +72,16 @@ type checker struct {
 // Check returns an error only if the evidence cannot be read.
 func Check(e Evidence) (Report, error) {
 	c := &checker{Evidence: e, Report: Report{map[Promise][]string{}, map[string]int{}, map[string]string{}}, runs: map[int64]*run{}}
-	for _, read := range []func() error{c.readRuns, c.readEndings, c.readAttempts, c.readSignals, c.readJournals, c.checkFiles} {
+	for _, read := range []func() error{c.readRuns, c.checkNoneIsGone, c.readEndings, c.readAttempts, c.readSignals, c.readJournals, c.checkFiles} {
 		if err := read(); err != nil {
 			return Report{}, err
 		}
 	}
 	c.checkOrders()
-	for i, r := range c.runsInOrder() {
-		if r.id != int64(i+1) {
-			c.broke(KeptPrivate, "run %d is the %dth: an earlier one is gone", r.id, i+1)
-		}
+	for _, r := range c.runsInOrder() {
 		c.checkRun(r)
 		c.checkHearings(r)
+		c.countOwners(r)
 	}
 	c.checkLimits()
 	c.checkSchedules()

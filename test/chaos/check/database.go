@@ -21,23 +21,27 @@ const (
 
 const resultColumns = "run_id, job, status, attempts, started_at, finished_at, output, error, is_read"
 
-// Install adds a trigger that copies a run's results whenever the run ends. A
-// retry replaces results, and each ending is to be judged as it was.
+// Install adds two triggers. One notes each run that is stored, since ids may have
+// gaps and so cannot show that a run is gone. The other copies a run's results
+// whenever the run ends: a retry replaces results, and each ending is to be judged
+// as it was.
 func Install(db *sql.DB, postgres bool) error {
-	const (
-		when = `CREATE TRIGGER chaos AFTER UPDATE ON runs FOR EACH ROW
-			WHEN (OLD.status IN ('queued', 'running') AND NEW.status NOT IN ('queued', 'running')) `
-		round = "(SELECT count(*) FROM chaos_endings WHERE run_id = NEW.id)"
-		body  = "INSERT INTO chaos_results SELECT " + round + ", " + resultColumns + " FROM results WHERE run_id = NEW.id;" +
-			"INSERT INTO chaos_endings VALUES (NEW.id, " + round + ", NEW.status, NEW.error);"
-	)
-	trigger := when + "BEGIN " + body + " END"
-	if postgres {
-		trigger = "CREATE FUNCTION chaos() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN " + body + " RETURN NULL; END $$;" +
-			when + "EXECUTE FUNCTION chaos()"
+	trigger := func(name, when, body string) string {
+		if postgres {
+			return fmt.Sprintf(`CREATE FUNCTION %[1]s() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN %[3]s RETURN NULL; END $$;
+				CREATE TRIGGER %[1]s %[2]s EXECUTE FUNCTION %[1]s();`, name, when, body)
+		}
+		return fmt.Sprintf("CREATE TRIGGER %s %s BEGIN %s END;", name, when, body)
 	}
-	_, err := db.Exec(`CREATE TABLE chaos_endings (run_id bigint, round bigint, status text, error text, PRIMARY KEY (run_id, round));
-		CREATE TABLE chaos_results AS SELECT 0 AS round, ` + resultColumns + " FROM results;" + trigger)
+	const round = "(SELECT count(*) FROM chaos_endings WHERE run_id = NEW.id)"
+	_, err := db.Exec(`CREATE TABLE chaos_runs (run_id bigint);
+		CREATE TABLE chaos_endings (run_id bigint, round bigint, status text, error text, PRIMARY KEY (run_id, round));
+		CREATE TABLE chaos_results AS SELECT 0 AS round, ` + resultColumns + " FROM results;" +
+		trigger("chaos_stored", "AFTER INSERT ON runs FOR EACH ROW", "INSERT INTO chaos_runs VALUES (NEW.id);") +
+		trigger("chaos_ended", `AFTER UPDATE ON runs FOR EACH ROW
+			WHEN (OLD.status IN ('queued', 'running') AND NEW.status NOT IN ('queued', 'running'))`,
+			"INSERT INTO chaos_results SELECT "+round+", "+resultColumns+" FROM results WHERE run_id = NEW.id;"+
+				"INSERT INTO chaos_endings VALUES (NEW.id, "+round+", NEW.status, NEW.error);"))
 	return err
 }
 
@@ -160,6 +164,15 @@ func (c *checker) readRuns() error {
 	}, &row.id, &workflow, &row.status, &row.key, &row.params, &row.startedBy, &parent, &row.parentJob, &row.scheduled, &row.started, &row.finished)
 }
 
+func (c *checker) checkNoneIsGone() error {
+	var id, times int64
+	return c.each("SELECT run_id, count(*) FROM chaos_runs GROUP BY run_id", func() {
+		if c.runs[id] == nil || times > 1 {
+			c.broke(KeptPrivate, "run %d was stored, and is gone or has another in its place", id)
+		}
+	}, &id, &times)
+}
+
 func (c *checker) readEndings() error {
 	var ending round
 	err := c.eachOfRun("SELECT run_id, status, coalesce(error, '') FROM chaos_endings ORDER BY round", func(r *run) {
@@ -184,6 +197,7 @@ func (c *checker) readEndings() error {
 	}, &n, &name, &row.status, &row.attempts, &row.started, &row.finished, &row.output, &row.cause, &row.read)
 }
 
+// readAttempts knows a daemon by its process id, as one that rejoins has several rows in nodes.
 func (c *checker) readAttempts() error {
 	var name string
 	var number int

@@ -88,7 +88,7 @@ func (c *checker) note(e model.Entry) {
 }
 
 func (c *checker) isStale(k *call, a attempt) bool {
-	if !c.Daemons[k.Daemon] {
+	if c.Workers[k.Daemon] == 0 {
 		return true // A command takes its parent for its daemon, and this was an orphan.
 	}
 	givenUp := a.cutShort() || a.status == cancelled

@@ -52,7 +52,7 @@ func (c *checker) limitsOn(r *run, k *call) []limit {
 	spec := r.spec(k.Job)
 	name, _, _ := strings.Cut(k.Job, "[")
 	all := []limit{
-		{fmt.Sprintf("daemon %d", k.Daemon), c.Config.Workers},
+		{fmt.Sprintf("daemon %d", k.Daemon), c.Workers[k.Daemon]},
 		{fmt.Sprintf("job %s of %v", k.Job, r), 1},
 		{fmt.Sprintf("the items of %s of %v", name, r), spec.MaxParallel},
 		{"pool " + spec.Pool, c.Config.Pools[spec.Pool].Slots},

@@ -33,8 +33,10 @@ type Entry struct {
 
 	Key string `json:"key,omitempty"`
 	// Daemon is the process that started the job.
-	Daemon int             `json:"daemon,omitempty"`
-	Item   json.RawMessage `json:"item,omitempty"`
+	Daemon int `json:"daemon,omitempty"`
+	// Owner is the process that owned the run, if the job looked and one did.
+	Owner int             `json:"owner,omitempty"`
+	Item  json.RawMessage `json:"item,omitempty"`
 	// Inputs is the upstream outputs that the job was given.
 	Inputs map[string]json.RawMessage `json:"inputs,omitempty"`
 	// Committed is the run's results as the job found them through a connection

@@ -84,7 +84,6 @@ func (d Duration) MarshalJSON() ([]byte, error) { return json.Marshal(time.Durat
 
 // Config encodes as a config file.
 type Config struct {
-	Workers int              `json:"workers"`
 	Pools   map[string]Limit `json:"pools"`
 	Tenants map[string]Limit `json:"tenants"`
 }

@@ -27,7 +27,14 @@ write "$now" "\"key\":\"$WORKFLOWD_IDEMPOTENCY_KEY\",\"daemon\":$PPID,$item\"inp
 trap 'end stopped 1' TERM
 
 # Left alone, this background process lives until the test lets go of its lifeline.
-flock -s "$CHAOS_DIR/lifeline" true &
+if [ "$CHAOS_MUTANT" = "commands outlive the daemon" ]; then
+	# The daemon cannot find it, so it ends only if this script lives to end it.
+	env -u WORKFLOWD_OUTPUT setsid flock -s "$CHAOS_DIR/lifeline" true >/dev/null 2>&1 &
+	hidden=$!
+	trap 'kill -9 $hidden; wait $hidden' EXIT
+else
+	flock -s "$CHAOS_DIR/lifeline" true &
+fi
 
 dice=$(echo "$CHAOS_SEED$call" | cksum)
 dice=${dice%% *}

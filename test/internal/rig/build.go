@@ -16,13 +16,11 @@ func Root() string {
 }
 
 // Build compiles a main package of the module, and returns the binary's path.
-// Flags go to "go build".
-func Build(t testing.TB, pkg string, flags ...string) string {
+func Build(t testing.TB, pkg string) string {
 	t.Helper()
 	binary := filepath.Join(t.TempDir(), "workflowd")
 	// Leaving out the debugger's tables halves the time to link.
-	args := append([]string{"build", "-C", Root(), "-ldflags=-w", "-o", binary}, flags...)
-	Run(t, nil, "go", append(args, pkg)...)
+	Run(t, nil, "go", "build", "-C", Root(), "-ldflags=-w", "-o", binary, pkg)
 	return binary
 }
 
