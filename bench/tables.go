@@ -20,7 +20,7 @@ var titles = map[string]string{
 // speedTargets is how many times as fast as the faster rival workflowd is to be.
 var speedTargets = map[string]map[string]float64{
 	stores.SQLite:   {chain: 1, fanOut: 10, layered: 10, diamonds: 10, realOnes: 8},
-	stores.Postgres: {chain: 1, fanOut: 5, layered: 5, diamonds: 5, realOnes: 4},
+	stores.Postgres: {chain: 2, fanOut: 5, layered: 5, diamonds: 5, realOnes: 4},
 }
 
 func median(samples []engines.Sample, of func(engines.Sample) float64) float64 {

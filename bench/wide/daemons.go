@@ -47,43 +47,6 @@ func schedules(r *rig) {
 	r.took("a later start-up", s.serve().startUp, report.AtMost(2000))
 }
 
-func cluster(r *rig) {
-	waiting, quick := r.size(4800), r.size(50_000)
-	var alone time.Duration
-	for _, nodes := range []int{1, 3} {
-		s := r.siteOn(stores.Postgres)
-		s.workflow("waiting", sideBySide(waiting, "uses: wait, with: {n: 50}"))
-		s.workflow("quick", sideBySide(quick, noop))
-		var all []*node
-		for range nodes {
-			all = append(all, s.serve("--workers", "16"))
-		}
-		measure := func(workflow, what string, size int) time.Duration {
-			cpuBefore, loggedBefore := s.postgresUsage()
-			elapsed := timed(func() {
-				// Polling would add to PostgreSQL's CPU time.
-				all[0].remote("start", workflow, "--wait")
-			})
-			cpu, logged := s.postgresUsage()
-			what = fmt.Sprintf("%d × 16 workers, %s %s", nodes, count(size), what)
-			r.figure(what, perSecond(size, elapsed), "jobs/s", noTarget)
-			r.figure("PostgreSQL's CPU time", 1e6*(cpu-cpuBefore).Seconds()/float64(size), "µs a job", noTarget)
-			r.figure("PostgreSQL's log", (logged-loggedBefore)/float64(size), "bytes a job", noTarget)
-			return elapsed
-		}
-		if elapsed := measure("waiting", "jobs of 50 ms", waiting); nodes == 1 {
-			alone = elapsed
-		} else {
-			r.figure("three nodes against one", alone.Seconds()/elapsed.Seconds(), "× the speed", report.AtLeast(2.7))
-		}
-		measure("quick", "no-op jobs", quick)
-		expect("results", s.count(succeeded), waiting+quick)
-		for _, n := range all {
-			n.stop(syscall.SIGTERM)
-		}
-	}
-}
-
 // soak offers a steady rate of runs that use most kinds of job, so that its
 // database stays within a known size.
 func soak(r *rig) {

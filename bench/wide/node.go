@@ -1,6 +1,7 @@
 package wide
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -12,8 +13,6 @@ import (
 	"sync/atomic"
 	"syscall"
 	"time"
-
-	"github.com/workflowd/workflowd/bench/engines"
 )
 
 // clients is how many callers start runs at once.
@@ -33,31 +32,37 @@ type node struct {
 
 var listening = regexp.MustCompile(`msg=listening url=(http://127\.0\.0\.1:\d+)\s`)
 
-// serve starts a daemon with the site's workflows. It ends with the scenario.
-func (s *site) serve(flags ...string) *node {
+// launch starts the program, which must last until it is stopped or the scenario ends.
+func (s *site) launch(args ...string) (n *node, logPath string) {
 	log := must(os.CreateTemp(s.dir, "*.log"))
 	defer log.Close()
-	n := &node{site: s, exited: make(chan struct{}), client: &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: clients}}}
-	n.process = s.command(append([]string{"serve", "--db", s.db, "--workflows", ".", "--listen", "127.0.0.1:0"}, flags...)...)
+	n = &node{site: s, exited: make(chan struct{}), client: &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: clients}}}
+	n.process = s.command(args...)
 	n.process.Stderr = log
-	n.startUp = timed(func() {
-		check(n.process.Start())
-		go func() {
-			if err := n.process.Wait(); !n.stopped.Load() {
-				text, _ := os.ReadFile(log.Name()) // The exit is news enough without it.
-				s.abort(errors.Join(fmt.Errorf("the daemon ended, and its log ends:\n%s", text[max(0, len(text)-4000):]), err))
-			}
-			close(n.exited)
-		}()
-		s.cleanups = append(s.cleanups, func() { <-n.exited })
-		s.until(func() bool {
-			if match := listening.FindSubmatch(must(os.ReadFile(log.Name()))); match != nil {
-				n.url = string(match[1])
-			}
-			return n.url != ""
-		})
-		check(n.call(http.MethodGet, "/healthz", io.Discard))
+	check(n.process.Start())
+	go func() {
+		if err := n.process.Wait(); !n.stopped.Load() {
+			text, _ := os.ReadFile(log.Name()) // The exit is news enough without it.
+			s.abort(errors.Join(fmt.Errorf("the daemon ended, and its log ends:\n%s", text[max(0, len(text)-4000):]), err))
+		}
+		close(n.exited)
+	}()
+	s.cleanups = append(s.cleanups, func() { <-n.exited })
+	return n, log.Name()
+}
+
+// serve starts a daemon with the site's workflows. It ends with the scenario.
+func (s *site) serve(flags ...string) *node {
+	began := time.Now()
+	n, log := s.launch(append([]string{"serve", "--db", s.db, "--workflows", ".", "--listen", "127.0.0.1:0"}, flags...)...)
+	s.until(func() bool {
+		if match := listening.FindSubmatch(must(os.ReadFile(log))); match != nil {
+			n.url = string(match[1])
+		}
+		return n.url != ""
 	})
+	check(n.call(http.MethodGet, "/healthz", io.Discard))
+	n.startUp = time.Since(began)
 	return n
 }
 
@@ -69,11 +74,15 @@ func (n *node) stop(signal syscall.Signal) {
 
 // call makes a request that must succeed, and copies its answer.
 func (n *node) call(method, path string, answer io.Writer) error {
+	return n.callWith(n.ctx, method, path, answer)
+}
+
+func (n *node) callWith(ctx context.Context, method, path string, answer io.Writer) error {
 	var body io.Reader
 	if method == http.MethodPost {
 		body = strings.NewReader("{}")
 	}
-	request, err := http.NewRequestWithContext(n.ctx, method, n.url+path, body)
+	request, err := http.NewRequestWithContext(ctx, method, n.url+path, body)
 	if err != nil {
 		return err
 	}
@@ -92,11 +101,7 @@ func (n *node) call(method, path string, answer io.Writer) error {
 }
 
 // start starts runs of a workflow over HTTP.
-func (n *node) start(workflow string, runs int) {
-	check(engines.Spread(runs, min(runs, clients), func(int) error {
-		return n.call(http.MethodPost, "/api/v1/workflows/"+workflow+"/runs", io.Discard)
-	}))
-}
+func (n *node) start(workflow string, runs int) { startOn([]*node{n}, workflow, runs) }
 
 // runs returns what starts runs and waits for them to succeed.
 func (n *node) runs(workflow string, runs int) func() {

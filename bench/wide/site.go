@@ -16,6 +16,7 @@ import (
 
 	"github.com/workflowd/workflowd/bench/shape"
 	"github.com/workflowd/workflowd/bench/stores"
+	"github.com/workflowd/workflowd/internal/pgproxy"
 )
 
 // site is a fresh database and a folder of workflow files.
@@ -25,6 +26,8 @@ type site struct {
 	sql            *sql.DB
 	// env is added to the program's environment.
 	env []string
+	// proxy is what db leads through, if anything.
+	proxy *pgproxy.Proxy
 }
 
 func (r *rig) site() *site { return r.siteOn(r.Database) }
@@ -113,7 +116,10 @@ func (s *site) exists(rows string) bool {
 
 func (s *site) exec(statement string) { must(s.sql.ExecContext(s.ctx, statement)) }
 
-const succeeded = "results WHERE status = 'succeeded'"
+const (
+	succeeded  = "results WHERE status = 'succeeded'"
+	unfinished = "runs WHERE status IN ('queued', 'running')"
+)
 
 // until polls, which blurs a time by up to 5 ms.
 func (s *site) until(done func() bool) {
@@ -124,7 +130,7 @@ func (s *site) until(done func() bool) {
 
 // settle waits until every run has ended.
 func (s *site) settle() {
-	s.until(func() bool { return !s.exists("runs WHERE status IN ('queued', 'running')") })
+	s.until(func() bool { return !s.exists(unfinished) })
 }
 
 // finish waits until every run has ended, and fails unless they all succeeded.

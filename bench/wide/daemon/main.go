@@ -21,6 +21,9 @@ import (
 func main() { daemon.Main(register) }
 
 func register(r *registry.Registry) error {
+	if os.Getenv("BENCH_NO_JOBS") != "" {
+		return nil
+	}
 	err := errors.Join(
 		r.AddJob("wait", job.Typed(wait)), r.AddJob("list", job.Typed(list)), r.AddJob("hold", hold),
 		r.AddJob("flaky", flaky), r.AddJob("bulky", bulky),
