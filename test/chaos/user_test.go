@@ -98,7 +98,7 @@ func (u *user) chance(percent int) bool { return u.dice.IntN(100) < percent }
 // order sees one run through to its end, and perhaps through retries.
 func (u *user) order() {
 	w := u.world.workflows[pick(u.dice, u.world.forUsers...)]
-	o := &model.Order{Workflow: w.Name, Ticket: fmt.Sprintf("%s-%d", u.name, len(u.orders))}
+	o := &model.Order{Workflow: w.Name, Ticket: fmt.Sprintf("%s-%d", u.name, len(u.orders)), Rejects: u.chance(35)}
 	if u.chance(50) {
 		o.From = pick(u.dice, slices.Sorted(maps.Keys(w.Jobs))...)
 	}
@@ -133,7 +133,11 @@ func (u *user) start(o *model.Order) bool {
 
 func (u *user) steer(o *model.Order, path string) {
 	if u.nap(100); u.chance(80) {
-		if _, a := u.insist(http.MethodPost, path+"/signals/"+signalName, o.Ticket); a == acknowledged && o.SignalledAt.IsZero() {
+		route, body := path+"/signals/"+signalName, any(o.Ticket)
+		if o.Rejects {
+			route, body = route+"/reject", map[string]string{"reason": o.Ticket}
+		}
+		if _, a := u.insist(http.MethodPost, route, body); a == acknowledged && o.SignalledAt.IsZero() {
 			o.SignalledAt = time.Now()
 		}
 	}

@@ -74,6 +74,12 @@ func catalogue(dice *rand.Rand) (workflows map[string]*model.Workflow, forUsers 
 			"right": goJob(model.Habits{Millis: 700, Pad: 1000}),
 			"join":  goJob(quick, "left", "right"),
 		}},
+		{Name: "quorum", Jobs: jobs{
+			"list": goJob(model.Habits{Millis: 10, List: 8}),
+			"poll": changed(goJob(model.Habits{Millis: 80, Fail: 30, Skip: 10}, "list"), func(j *model.Job) { j.ForEach, j.MinSucceeded = "list", 2 }),
+			"sign": {Signal: signalName, Timeout: millis(1000)},
+			"tell": goJob(quick, "poll", "sign"),
+		}},
 		longWorkflow(),
 	}
 	for i := range 8 {
@@ -104,7 +110,7 @@ func longWorkflow() *model.Workflow {
 	w := &model.Workflow{Name: model.Long, Jobs: jobs{
 		"aside": goJob(model.Habits{Millis: 10}),
 		"list":  goJob(model.Habits{Millis: 10, List: 12}),
-		"wide":  changed(goJob(model.Habits{Millis: 400}, "list"), func(j *model.Job) { j.ForEach = "list" }),
+		"wide":  changed(goJob(model.Habits{Millis: 400, Fail: 30}, "list"), func(j *model.Job) { j.ForEach, j.MinSucceeded = "list", 1 }),
 	}}
 	for i := range 6 {
 		step := goJob(model.Habits{Millis: 600, Fail: 30})

@@ -40,10 +40,15 @@ func (t *trial) checkAttempts(name string) {
 		t.broke(Recovers, "%s is %s after %d failures, with %d allowed", name, row.status, failures, allowed)
 	}
 	switch {
+	case spec.Signal != "" && row.status == skipped && row.attempts > t.attemptsBefore(name):
+		t.Seen["rejections received"]++
+		if o := t.run.order; o == nil || !o.Rejects || !strings.Contains(row.cause, o.Ticket) {
+			t.broke(Durable, "%s got a rejection that nobody sent: %s", name, row.cause)
+		}
 	case row.status != succeeded:
 	case spec.HasBody() && !sameJSON(row.output, string(last.Output)), spec.HasBody() && inARow > 0:
 		t.broke(TrueResult, "%s has the output %.60s, but attempt %d gave %.60s", name, row.output, row.attempts, last.Output)
-	case spec.Signal != "" && (t.run.order == nil || row.output != strconv.Quote(t.run.order.Ticket)):
+	case spec.Signal != "" && (t.run.order == nil || t.run.order.Rejects || row.output != strconv.Quote(t.run.order.Ticket)):
 		t.broke(Durable, "%s got the signal %s, which nobody sent", name, row.output)
 	case spec.Signal != "":
 		t.Seen["signals received"]++

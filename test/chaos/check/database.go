@@ -216,5 +216,5 @@ func (c *checker) readAttempts() error {
 
 func (c *checker) readSignals() error {
 	var data string
-	return c.eachOfRun("SELECT run_id, data FROM signals", func(r *run) { r.signal = data }, &data)
+	return c.eachOfRun("SELECT run_id, CASE WHEN rejected THEN 'rejected: ' || reason ELSE data END FROM signals", func(r *run) { r.signal = data }, &data)
 }

@@ -58,8 +58,8 @@ func (c *checker) checkOrder(r *run, o *model.Order) {
 	}
 	// A retry may make the run wait for the signal anew.
 	if !o.SignalledAt.IsZero() && len(r.rounds) == 1 {
-		if r.signal != strconv.Quote(o.Ticket) {
-			c.broke(Durable, "%v has the signal %q, but %q was acknowledged", r, r.signal, o.Ticket)
+		if sent := map[bool]string{false: strconv.Quote(o.Ticket), true: "rejected: " + o.Ticket}[o.Rejects]; r.signal != sent {
+			c.broke(Durable, "%v has the signal %q, but %q was acknowledged", r, r.signal, sent)
 		}
 		for name, row := range r.results {
 			timedOut := row.status == failed && !r.attempts[name][row.attempts].cutShort()

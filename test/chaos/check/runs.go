@@ -1,7 +1,6 @@
 package check
 
 import (
-	"encoding/json"
 	"fmt"
 	"iter"
 	"maps"
@@ -70,7 +69,9 @@ func (t *trial) complete() bool {
 
 // effective is the status that other jobs and the outcome go by.
 func (r *run) effective(in *round, name string) string {
-	if status := in.results[name].status; status != failed || !r.spec(name).AllowFailure {
+	spec := r.spec(name)
+	tolerated := spec.AllowFailure || spec.MinSucceeded > 0 && strings.Contains(name, "[")
+	if status := in.results[name].status; status != failed || !tolerated {
 		return status
 	}
 	return succeeded
@@ -248,58 +249,6 @@ func (t *trial) attemptsBefore(name string) (attempts int) {
 		attempts = max(attempts, earlier.results[name].attempts)
 	}
 	return attempts
-}
-
-// elements returns those of a JSON array.
-func elements(array string) (all []json.RawMessage, isArray bool) {
-	return all, json.Unmarshal([]byte(array), &all) == nil
-}
-
-func (t *trial) checkItems(name string, expanded bool) {
-	row, rows := t.results[name], 0
-	for other := range t.results {
-		if strings.HasPrefix(other, name+"[") {
-			rows++
-		}
-	}
-	list, isArray := elements(t.results[t.run.spec(name).ForEach].output)
-	if !expanded || !isArray {
-		if rows > 0 || expanded && row.status != failed {
-			t.broke(OneResult, "%s had no list to work on, but is %s with %d items", name, row.status, rows)
-		}
-		return
-	}
-	outputs, want := make([]string, len(list)), succeeded
-	for i := range list {
-		item := fmt.Sprintf("%s[%d]", name, i)
-		result, has := t.results[item]
-		if !has || rows != len(list) {
-			t.broke(OneResult, "%s has %d items for %d elements", name, rows, len(list))
-			return
-		}
-		t.checkItem(name, item)
-		// A failure that is allowed does not hide a cancel.
-		graver := map[bool]string{false: failed, true: cancelled}[t.run.spec(name).AllowFailure]
-		if outputs[i] = orNull(result.output); (result.status == failed || result.status == cancelled) && want != graver {
-			want = result.status
-		}
-	}
-	if output := "[" + strings.Join(outputs, ",") + "]"; row.status != want || want == succeeded && !sameJSON(row.output, output) {
-		t.broke(TrueResult, "by its items %s is %s with %s, but its result is %+v", name, want, output, row)
-	}
-}
-
-func (t *trial) checkItem(name, item string) {
-	t.Seen["items"]++
-	row, was := t.results[item], t.before.results[item].status
-	switch {
-	case !t.afresh(name) && (was == succeeded || was == skipped):
-		t.kept(item)
-	case row.status == cancelled && !t.mayCancel(name), row.status != cancelled && row.attempts <= t.attemptsBefore(item):
-		t.broke(FollowsRules, "%s had to run, but is %+v", item, row)
-	default:
-		t.checkAttempts(item)
-	}
 }
 
 func (c *checker) checkChildren(r *run) {

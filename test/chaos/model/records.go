@@ -87,6 +87,8 @@ type Order struct {
 	From string
 	// SignalledAt is when the signal was first acknowledged. Its data is the ticket.
 	SignalledAt time.Time
+	// Rejects is true if the user rejects the signal instead, with the ticket as the reason.
+	Rejects bool
 }
 
 // Tally counts the requests of one kind that may have taken effect, and those

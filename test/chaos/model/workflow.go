@@ -40,6 +40,7 @@ type Job struct {
 	When         string   `json:"when,omitempty"`
 	ForEach      string   `json:"for_each,omitempty"`
 	MaxParallel  int      `json:"max_parallel,omitempty"`
+	MinSucceeded int      `json:"min_succeeded,omitempty"`
 	Retry        Retry    `json:"retry,omitzero"`
 	Timeout      Duration `json:"timeout,omitempty"`
 	AllowFailure bool     `json:"allow_failure,omitempty"`
