@@ -46,7 +46,7 @@ linters:
               desc: the store makes no decisions, and imports only job and migrations
         engine:
           list-mode: lax
-          files: ["${config-path}/engine/*.go", "!$test"]
+          files: ["${config-path}/engine/*.go", "${config-path}/engine/internal/*/*.go", "!$test"]
           deny:
             - pkg: database/sql
               desc: all SQL is in the store
@@ -56,6 +56,22 @@ linters:
               desc: the API is built on the engine
             - pkg: github.com/workflowd/workflowd/internal/cli
               desc: the commands are built on the engine
+        flow:
+          list-mode: lax
+          files: ["${config-path}/engine/internal/flow/*.go"]
+          deny:
+            - pkg: context
+              desc: deciding waits for nothing, and starts no goroutine
+            - pkg: sync
+              desc: deciding waits for nothing, and starts no goroutine
+            - pkg: github.com/workflowd/workflowd/engine/internal/worker
+              desc: deciding is apart from executing
+        beside-the-loop:
+          list-mode: lax
+          files: ["${config-path}/engine/internal/worker/*.go", "${config-path}/engine/internal/listening/*.go", "${config-path}/engine/internal/chores/*.go"]
+          deny:
+            - pkg: github.com/workflowd/workflowd/engine/internal/flow
+              desc: what runs beside the commit loop must not reach its state
   exclusions:
     presets: [std-error-handling]
 

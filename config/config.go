@@ -14,7 +14,7 @@ type Config struct {
 	// Workers bounds the jobs that run at once in this process. Zero means four
 	// for each CPU, and at least 16.
 	Workers int `json:"workers,omitempty"`
-	// Pools and Tenants hold across a cluster, so give every node the same.
+	// Pools and Tenants hold across a cluster, as do MaxQueuedRuns, Calendars and Retention.
 	Pools   map[string]Pool   `json:"pools,omitempty"`
 	Tenants map[string]Tenant `json:"tenants,omitempty"`
 	// Memory is this node's budget in bytes for jobs that declare memory. Zero

@@ -12,7 +12,7 @@ import (
 	"github.com/workflowd/workflowd/job"
 )
 
-func TestWaitingForAChildHoldsNoWorker(t *testing.T) { // G8, G9
+func TestWaitingForAChildHoldsNoWorker(t *testing.T) {
 	testdb.Each(t, func(t *testing.T, db string) {
 		r := startRig(t, engine.Options{DB: db, Config: config.Config{Workers: 1}},
 			flow("parent", step("call", nil, child("inner")), step("then<-call", succeed)), flow("inner", step("a", skip), step("b<-a", succeed)))
@@ -72,7 +72,7 @@ func TestEndlessRecursionFails(t *testing.T) {
 	})
 }
 
-func TestSignals(t *testing.T) { // G10
+func TestSignals(t *testing.T) {
 	testdb.Each(t, func(t *testing.T, db string) {
 		l := newLatch()
 		w := flow("w", step("a", l.body), step("early<-a", nil, signal("go")), step("late<-early", nil, signal("more")),

@@ -30,11 +30,12 @@ func (c *clock) now() store.Time {
 	return store.Time(time.Now().UnixMicro() + c.offset.Load() + c.skew.Load())
 }
 
-// setBy follows the database's clock, if it has one. The reading is a moment
-// old, so this clock is never ahead of the next transaction's on any node.
-func (c *clock) setBy(databaseNow store.Time) {
-	if databaseNow != 0 {
-		c.offset.Store(int64(databaseNow) - time.Now().UnixMicro())
+// setBy follows the database's clock, which was read some time after askedAt. It
+// errs towards being behind, so that no node seems to act before what it has heard of.
+func (c *clock) setBy(databaseNow store.Time, askedAt time.Time) {
+	least, most := int64(databaseNow)-time.Now().UnixMicro(), int64(databaseNow)-askedAt.UnixMicro()
+	if offset := c.offset.Load(); offset < least || offset > most || offset == 0 {
+		c.offset.Store(least)
 	}
 }
 

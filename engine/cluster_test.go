@@ -25,7 +25,7 @@ func startCluster(t *testing.T, nodes int, c config.Config, workflows ...*job.Wo
 	return rigs
 }
 
-func TestJoinAcrossNodesStartsOnce(t *testing.T) { // G3
+func TestJoinAcrossNodesStartsOnce(t *testing.T) {
 	parents, ran := newLatch(), &calls{}
 	nodes := startCluster(t, 3, config.Config{Workers: 334}, manyParents(1000, parents.body, ran.wrap(succeed)))
 	id := nodes[0].start("w")
@@ -49,7 +49,7 @@ func TestNodesWithDifferentPluginsShareARun(t *testing.T) {
 	equal(t, "the nodes and outputs", column[string](nodes[0], "SELECT node_id || ':' || output FROM results ORDER BY job"), []string{"1:1", "2:1"})
 }
 
-func TestOnlyADeadNodesJobIsTakenOver(t *testing.T) { // C6
+func TestOnlyADeadNodesJobIsTakenOver(t *testing.T) {
 	l := newLatch()
 	nodes := startCluster(t, 2, config.Config{}, flow("w", step("long", l.body)))
 	id := nodes[0].start("w")
@@ -64,7 +64,7 @@ func TestOnlyADeadNodesJobIsTakenOver(t *testing.T) { // C6
 	nodes[1].finish(id, job.Succeeded, "long=succeeded")
 }
 
-func TestANodeGivenUpForDeadIsFencedAndRejoins(t *testing.T) { // C7
+func TestANodeGivenUpForDeadIsFencedAndRejoins(t *testing.T) {
 	stale, cancelled := newLatch(), make(chan struct{})
 	w := flow("w", step("a", func(ctx context.Context) (json.RawMessage, error) {
 		if job.InfoFrom(ctx).Attempt > 1 {
@@ -87,8 +87,8 @@ func TestANodeGivenUpForDeadIsFencedAndRejoins(t *testing.T) { // C7
 	paused.finish(id, job.Succeeded, "a=succeeded")
 	paused.stats()
 	equal(t, "the output", string(other.results(id)["a"].Output), `"fresh"`)
-	equal(t, "the nodes present", column[int](other, "SELECT id FROM nodes WHERE left_at IS NULL ORDER BY id"), []int{1, 2})
-	equal(t, "the nodes with the workflow", column[int](other, "SELECT node_id FROM catalog ORDER BY node_id"), []int{1, 2})
+	equal(t, "the nodes present", column[int](other, "SELECT id FROM nodes WHERE left_at IS NULL ORDER BY id"), []int{2, 3})
+	equal(t, "the nodes with the workflow", column[int](other, "SELECT node_id FROM catalog ORDER BY node_id"), []int{2, 3})
 }
 
 func TestANodeThatLosesTheDatabaseStopsItsJobsAndRecovers(t *testing.T) {
@@ -168,7 +168,9 @@ func TestLimitsHoldAcrossNodes(t *testing.T) {
 	late := startRig(t, nodes[0].options, each("rate", job.Pool("rate")))
 	nodes[0].awaitEvents(22, func(e engine.Event) bool { return e.Kind == engine.RunEnded })
 	equal(t, "the runs that the rate holds back, as a new node sees them", late.stats().QueuedRuns, 2)
-	late.advance(time.Hour)
+	for _, node := range append(nodes, late) {
+		node.advance(time.Hour)
+	}
 	late.finish(24, job.Succeeded, "a=succeeded")
 }
 
@@ -187,7 +189,7 @@ func TestASoloRunIsItsOwnUntilItsProcessDies(t *testing.T) {
 	daemon.finish(id, job.Succeeded, "a=succeeded b=succeeded")
 }
 
-func TestARestartDoesNotWaitForTheLeaseOfADeadProcess(t *testing.T) { // C1
+func TestARestartDoesNotWaitForTheLeaseOfADeadProcess(t *testing.T) {
 	if runtime.GOOS != "linux" {
 		t.Skip("only Linux says which processes can see each other")
 	}

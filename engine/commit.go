@@ -2,60 +2,109 @@ package engine
 
 import (
 	"errors"
+	"math"
 	"slices"
+	"sync"
 	"time"
 
+	"github.com/workflowd/workflowd/engine/internal/flow"
+	"github.com/workflowd/workflowd/engine/internal/listening"
+	"github.com/workflowd/workflowd/engine/internal/membership"
+	"github.com/workflowd/workflowd/engine/internal/place"
+	"github.com/workflowd/workflowd/engine/internal/plans"
+	"github.com/workflowd/workflowd/engine/internal/schedule"
+	"github.com/workflowd/workflowd/engine/internal/turn"
+	"github.com/workflowd/workflowd/engine/internal/work"
 	"github.com/workflowd/workflowd/internal/refusal"
 	"github.com/workflowd/workflowd/job"
 	"github.com/workflowd/workflowd/store"
 )
 
-// commitLoop is the one goroutine that writes. It has no timer: a batch is
-// whatever arrived during the commit before it. Its fields outlast its state.
-type commitLoop struct {
-	*Scheduler
-	// state is nil until the next transaction builds it from the database.
-	state *state
-	// node is this process's row. Its ID is zero until it has joined.
-	node store.Node
-	// listed has the workflows that this node has put in the catalog.
-	listed map[string]listing
+// loop is the commit loop: the one goroutine of a node that writes. It has no timer. A
+// batch is whatever arrived during the commit before it.
+type loop struct {
+	scheduler *Scheduler
+	tx        transaction
+	turn      turn.Turn
+	// news is what the transaction has yet to look into.
+	news store.News
+
+	// These outlast a failed commit.
+	members    *membership.Membership
+	roster     *listening.Roster
+	plans      *plans.Catalog
+	registered schedule.Registered
+	publisher  publisher
 	// since is when this node began to fire schedules.
 	since    store.Time
 	draining bool
 	// drained is closed once no job runs here, and gone once the node has left.
 	drained, gone chan struct{}
 	markDrained   func()
-	// identity is the database's, once it has been needed.
-	identity string
-	// lastCallSeq is that of the last row of listeners' calls.
-	lastCallSeq int64
+
+	// These are projections of the database. Flow is nil until the next transaction builds them.
+	flow      *flow.Flow
+	placer    *place.Placer
+	schedules *schedule.Set
+	ledger    *listening.Ledger
+	balance   balance
+
+	// These are the open transaction's.
+	events []Event
+	ended  []job.Run
+	// unanswered has the mail that has been taken and not yet acted on.
+	unanswered []letter
+}
+
+// transaction is whichever is open, so that the parts can keep it as their store.
+type transaction struct{ *store.Tx }
+
+func newLoop(s *Scheduler) *loop {
+	l := &loop{scheduler: s, registered: schedule.Registered{}, drained: make(chan struct{}), gone: make(chan struct{})}
+	l.markDrained = sync.OnceFunc(func() { close(l.drained) })
+	l.members = membership.New(membership.Setup{
+		Store: &l.tx, Turn: &l.turn, Log: s.log, Shared: s.store.Shared(), Private: s.role.private, MayReap: s.lease.steady,
+	})
+	l.roster, l.plans = listening.NewRoster(s.Registry, &l.members.View), plans.New(&l.tx, &l.turn)
+	return l
 }
 
 // patience is how long a request waits for a failing database.
 const patience = 5 * time.Second
 
-func (l *commitLoop) run() {
+func (l *loop) run() {
+	s := l.scheduler
 	for {
 		select {
-		case <-l.life.Done():
+		case <-s.life.Done():
 			return
-		case <-l.inbox.wake:
+		case <-s.inbox.wake:
 		}
-		if b := l.inbox.take(); !b.empty() && !l.persist(&b) {
+		b := l.take()
+		if !b.needsTransaction() {
+			l.answer(&b)
+		} else if !l.persist(&b) {
 			return
 		}
-		if l.state != nil && l.state.left {
-			l.inbox.close()
+		if b.flags&leaving != 0 {
+			s.inbox.close()
 			close(l.gone)
 			return
 		}
 	}
 }
 
+func (l *loop) take() batch {
+	if l.scheduler.store.Shared() {
+		return l.scheduler.inbox.take(store.LocksAtOnce)
+	}
+	return l.scheduler.inbox.take(math.MaxInt)
+}
+
 // persist commits a batch, however many tries that takes, since an outcome must
 // not be lost. It returns false if the scheduler stopped first.
-func (l *commitLoop) persist(b *batch) bool {
+func (l *loop) persist(b *batch) bool {
+	s := l.scheduler
 	for delay := 10 * time.Millisecond; ; delay = min(2*delay, time.Second) {
 		err := l.commit(b)
 		if err == nil {
@@ -64,7 +113,7 @@ func (l *commitLoop) persist(b *batch) bool {
 		b.requests = slices.DeleteFunc(b.requests, func(r *request) bool {
 			// What may have taken effect must not be applied twice.
 			hopeless := errors.Is(err, store.ErrInDoubt) || errors.Is(err, store.ErrFilesLost) ||
-				time.Since(r.since) > patience || l.life.Err() != nil
+				time.Since(r.since) > patience || s.life.Err() != nil
 			if hopeless {
 				r.answer(refusal.Errorf(ErrUnavailable, "%w", err))
 			}
@@ -72,134 +121,94 @@ func (l *commitLoop) persist(b *batch) bool {
 		})
 		if l.draining && errors.Is(err, store.ErrFilesLost) {
 			// No outcome can be kept, so there is nothing to wait for.
-			l.inbox.put(func(next *batch) { next.append(*b) })
+			s.inbox.put(func(next *batch) { next.append(*b) })
 			l.markDrained()
 			close(l.gone)
 			return false
 		}
 		select {
 		case <-time.After(delay):
-			b.append(l.inbox.take())
-		case <-l.life.Done():
-			l.inbox.put(func(next *batch) { next.append(*b) })
+			b.append(s.inbox.take(0))
+		case <-s.life.Done():
+			s.inbox.put(func(next *batch) { next.append(*b) })
 			return false
 		}
 	}
 }
 
 // commit decides a batch in one transaction, and then acts on the decisions. If
-// it fails, it leaves no trace but the loss of the state.
-func (l *commitLoop) commit(b *batch) (err error) {
-	began := time.Now()
-	l.health.begin(began)
-	defer func() { l.health.end(l.log, err) }()
+// it fails, it leaves no trace but the loss of the projections.
+func (l *loop) commit(b *batch) (err error) {
+	s, began := l.scheduler, time.Now()
+	s.health.begin(began)
+	defer func() {
+		if s.health.end(s.log, err); err != nil {
+			l.forget(err)
+		}
+	}()
 	l.draining = l.draining || b.flags&draining != 0
-
-	tx, err := l.store.Begin()
-	if err != nil {
-		l.state = nil
+	if err := l.join(); err != nil {
 		return err
 	}
-	l.clock.setBy(tx.Now)
-	st := l.catchUp(tx, b.flags)
-	st.decide(b)
-	tx.Unacknowledged = len(b.requests) == 0 && len(st.effects.ended) == 0
-	if err := tx.Commit(); err != nil {
-		l.state = nil
+	if l.tx.Tx, err = s.store.Begin(); err != nil {
 		return err
 	}
-	l.state = st
-	st.act(b, began)
+	l.turn.Begin(s.clock.now())
+	l.decide(b)
+	l.tx.Unacknowledged = !b.asksForChange() && len(l.ended) == 0
+	if err := l.tx.Commit(); err != nil {
+		return err
+	}
+	l.act(b, began)
 	if b.flags&ticked != 0 {
-		if err := l.store.Tidy(l.life, began); err != nil && l.life.Err() == nil {
-			l.log.Warn("tidying the database failed", "error", err)
+		if err := s.store.Tidy(s.life, began); err != nil && s.life.Err() == nil {
+			s.log.Warn("tidying the database failed", "error", err)
 		}
 	}
 	return nil
 }
 
-// decide makes all of a transaction's writes.
-func (st *state) decide(b *batch) {
-	st.tendCalls(b.flags)
-	// What was read from the database takes effect before anything new does.
-	st.resolve()
-	for _, log := range b.logs {
-		st.saveLog(log)
-	}
-	for _, o := range b.outcomes {
-		st.takeOutcome(o)
-	}
-	st.handleDue()
-	if st.unfollowed {
-		st.followLate()
-	}
-	if b.flags&ticked != 0 {
-		st.sweep()
-	}
-	st.resolve()
-	st.tx.LookUpKeys(b.keys()...)
-	for _, r := range b.requests {
-		if r.err = r.ctx.Err(); r.err == nil {
-			r.err = r.apply(st)
-			st.resolve()
-		}
-	}
-	st.dispatch()
-	st.saveCalls()
-	st.saveNode(b.flags)
-}
-
-// resolve follows every consequence of what has happened, short of giving jobs
-// to workers.
-func (st *state) resolve() {
-	for st.tx.Err() == nil {
-		switch {
-		case len(st.worklist) > 0:
-			st.propagate()
-		case len(st.toRead) > 0:
-			st.supervise()
-		case len(st.changedSeries) > 0:
-			st.releaseHeld()
-		case len(st.hungryLanes) > 0:
-			st.admit()
-		default:
-			return
-		}
+// forget drops all that rests on a transaction which has failed.
+func (l *loop) forget(cause error) {
+	l.flow, l.events, l.ended, l.unanswered = nil, nil, nil, nil
+	l.scheduler.workers.Rollback()
+	if errors.Is(cause, store.ErrFenced) && l.members.View.Self != 0 {
+		l.members.Fenced()
+		l.scheduler.workers.StopAll(work.Stale)
 	}
 }
 
-// effects is what a transaction does once it has committed, and only then.
-type effects struct {
-	launches []*execution
-	returned []*execution
-	ended    []job.Run
-	events   []Event
-	// calls is everything rarer than the above.
-	calls []func()
+// act is all that follows a commit.
+func (l *loop) act(b *batch, began time.Time) {
+	s, events, ended := l.scheduler, l.events, l.ended
+	l.events, l.ended = nil, nil
+	s.workers.Commit()
+	l.turn.Committed()
+	s.observers.tell(Commit{Events: events}, l.tx.Wrote(), time.Since(began))
+	l.answer(b)
+	s.endings.announce(ended)
+	l.flow.ForgetEnded()
+	if l.turn.Again {
+		s.inbox.raise(woken)
+	}
+	s.clock.wakeAt(l.turn.NextRing())
+	l.tx.Tx = nil
+	// All jobs may have been stopped since the claim, before these were among them.
+	var stop work.Stop
+	switch {
+	case s.interrupting.Load():
+		stop = work.Shutdown
+	case !s.leased():
+		stop = work.LeaseLost
+	}
+	s.workers.Launch(stop)
 }
 
-func (st *state) afterCommit(call func()) { st.effects.calls = append(st.effects.calls, call) }
-
-func (st *state) act(b *batch, began time.Time) {
-	done := st.effects
-	st.effects = effects{}
-	for _, call := range done.calls {
-		call()
-	}
+func (l *loop) answer(b *batch) {
 	for _, r := range b.requests {
 		if r.err == nil && r.committed != nil {
-			r.committed()
+			r.committed(l)
 		}
-	}
-	st.observers.tell(done.events, st.tx.Wrote(), time.Since(began))
-	st.endings.announce(done.ended)
-	for _, r := range b.requests {
 		r.answer(r.err)
 	}
-	for _, run := range done.ended {
-		st.forgetIfEnded(run.ID)
-	}
-	st.clock.wakeAt(st.nextWake())
-	st.launch(done.launches, done.returned)
-	st.tx = nil
 }

@@ -1,32 +1,22 @@
 package engine
 
-import (
-	"errors"
-
-	"github.com/workflowd/workflowd/internal/refusal"
-)
+import "github.com/workflowd/workflowd/engine/internal/turn"
 
 // The kinds of refusal. Test for them with [errors.Is].
 var (
 	// ErrNotFound is a workflow, run, job or signal that does not exist.
-	ErrNotFound = errors.New("not found")
+	ErrNotFound = turn.ErrNotFound
 	// ErrInvalid is input that can never be right.
-	ErrInvalid = errors.New("invalid")
+	ErrInvalid = turn.ErrInvalid
 	// ErrConflict is a request that does not suit the state of things, such as a
 	// key that was used with other params, or a retry of a run that is running.
-	ErrConflict = errors.New("conflict")
+	ErrConflict = turn.ErrConflict
 	// ErrForbidden is an answer to a signal from someone who is not among its approvers.
-	ErrForbidden = errors.New("forbidden")
+	ErrForbidden = turn.ErrForbidden
 	// ErrQueueFull is a start that was refused for now, because too many runs are queued.
-	ErrQueueFull = errors.New("the queue is full")
+	ErrQueueFull = turn.ErrQueueFull
 	// ErrUnavailable means that the database is failing or the scheduler is not running.
-	ErrUnavailable = errors.New("unavailable")
+	ErrUnavailable = turn.ErrUnavailable
 )
 
-var errNotRunning = refusal.Errorf(ErrUnavailable, "the scheduler is not running")
-
-func noSuchRun(id int64) error { return refusal.Errorf(ErrNotFound, "there is no run %d", id) }
-
-func noSuchWorkflow(name string) error {
-	return refusal.Errorf(ErrNotFound, "there is no workflow named %q", name)
-}
+var errNotRunning = turn.ErrStopped

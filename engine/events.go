@@ -1,14 +1,12 @@
 package engine
 
 import (
-	"cmp"
 	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/workflowd/workflowd/job"
-	"github.com/workflowd/workflowd/store"
 )
 
 // EventKind says what an [Event] is about.
@@ -55,16 +53,19 @@ type Event struct {
 	Remote bool `json:"-"`
 }
 
-// Commit is one pass of the commit loop that wrote or learnt something.
+// Commit is one pass of the commit loop that wrote something, or some events of other nodes.
 type Commit struct {
 	Events []Event
 	// Took is how long the transaction took, or zero if it wrote nothing.
 	Took time.Duration
+	// Lagged is true if some of other nodes' events before these were lost.
+	Lagged bool
 }
 
 // Observe has observe called after each commit, until the function that it
 // returns is called. Unlike a listener it runs on the commit loop, so it must
-// return at once, and must not call the scheduler or change the events.
+// return at once, and must not call the scheduler or change the events. It hears
+// of other nodes only during a [Scheduler.Follow].
 func (s *Scheduler) Observe(observe func(Commit)) (stop func()) {
 	s.observers.change(func(all []*func(Commit)) []*func(Commit) { return append(all, &observe) })
 	return func() {
@@ -87,67 +88,16 @@ func (o *observers) change(edit func([]*func(Commit)) []*func(Commit)) {
 	o.any.Store(len(o.all) > 0)
 }
 
-func (o *observers) tell(events []Event, wrote bool, took time.Duration) {
-	if !wrote {
-		took = 0
+func (o *observers) tell(c Commit, wrote bool, took time.Duration) {
+	if wrote {
+		c.Took = took
 	}
-	if !o.any.Load() || !wrote && len(events) == 0 {
+	if !o.any.Load() || !wrote && len(c.Events) == 0 {
 		return
 	}
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	for _, observe := range o.all {
-		(*observe)(Commit{Events: events, Took: took})
-	}
-}
-
-// emit adds an event about a run, for the caller to fill in, or returns nil if nobody observes.
-func (st *state) emit(kind EventKind, row *store.Run, remote bool) *Event {
-	if !st.observers.any.Load() {
-		return nil
-	}
-	st.effects.events = append(st.effects.events, Event{
-		Kind: kind, At: st.now.Std(), RunID: row.ID, ParentID: int64(row.ParentID), Workflow: row.Workflow, Tenant: row.Tenant, Remote: remote,
-	})
-	return &st.effects.events[len(st.effects.events)-1]
-}
-
-func (st *state) emitRun(kind EventKind, row *store.Run, remote bool) {
-	e := st.emit(kind, row, remote)
-	if e == nil {
-		return
-	}
-	e.Status, e.Error, e.Scheduled = row.Status, string(row.Error), row.StartedBy == startedBySchedule
-	switch {
-	case kind == RunEnded:
-		e.Duration = row.FinishedAt.Sub(cmp.Or(row.StartedAt, row.FinishedAt))
-	case kind == RunQueued && e.Scheduled:
-		e.Duration = row.CreatedAt.Sub(row.ScheduledAt)
-	}
-}
-
-func (st *state) emitTask(v *vertex, cause string, remote bool) {
-	if v == v.run.opening {
-		return
-	}
-	e, t := st.emit(JobWaiting, v.run.Run, remote), v.task
-	if e == nil {
-		return
-	}
-	e.Job, e.Attempt = t.Job, t.Attempt
-	switch {
-	case t.State != store.TaskRunning:
-		e.State, e.Until, e.Error = string(t.State), t.WakeAt.Std(), string(storable(cause))
-	case remote:
-		e.Kind = JobStarted
-	default:
-		e.Kind, e.Duration = JobStarted, st.now.Sub(v.readyAt)
-	}
-}
-
-func (st *state) emitResult(v *vertex, result *store.Result, remote bool) {
-	if e := st.emit(JobEnded, v.run.Run, remote); e != nil {
-		e.Job, e.Attempt, e.Status, e.Error = result.Job, result.Attempts, result.Status, string(result.Error)
-		e.Duration = result.FinishedAt.Sub(cmp.Or(result.StartedAt, result.FinishedAt))
+		(*observe)(c)
 	}
 }

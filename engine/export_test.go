@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"context"
+	"errors"
 	"time"
 
 	"github.com/workflowd/workflowd/internal/memory"
@@ -28,15 +30,35 @@ func (s *Scheduler) Crash() {
 }
 
 // CallsInMemory counts the listeners' calls that are owed and are not on disk alone.
-func (s *Scheduler) CallsInMemory() (calls int) {
-	s.notifier.mu.Lock()
-	defer s.notifier.mu.Unlock()
-	for _, b := range s.notifier.workflows {
-		for _, line := range b.lines {
-			for _, row := range line.waiting {
-				calls += len(row.calls)
-			}
-		}
+func (s *Scheduler) CallsInMemory() int { return s.notifier.InMemory() }
+
+// RunsInMemory counts the running runs that the node owns.
+func (s *Scheduler) RunsInMemory(ctx context.Context) (runs int, err error) {
+	err = s.submit(ctx, request{committed: func(l *loop) { runs = l.flow.Running() }})
+	return runs, err
+}
+
+// Settle returns once the scheduler has done all that follows from what it has been told.
+func (s *Scheduler) Settle(ctx context.Context) (err error) {
+	for again := true; again && err == nil; {
+		err = s.submit(ctx, request{apply: func(*loop) error { return nil }, committed: func(l *loop) { again = l.turn.Again }})
 	}
-	return calls
+	return err
+}
+
+// Retain makes one whole pass of retention, as the chore does when all is due.
+func (s *Scheduler) Retain() {
+	if s.Settle(s.life) == nil && !s.role.private {
+		s.retention().Run()
+	}
+}
+
+// FailACommit returns once one commit has failed, and the next has succeeded.
+func (s *Scheduler) FailACommit(ctx context.Context) error {
+	cause := errors.New("a test failed this commit")
+	return s.do(ctx, func(l *loop) error {
+		l.tx.Fail(cause)
+		cause = nil
+		return nil
+	})
 }

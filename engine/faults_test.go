@@ -225,7 +225,7 @@ func TestAnotherProgramHoldsTheWriteLock(t *testing.T) {
 	t.Run("postgres", func(t *testing.T) {
 		t.Parallel()
 		db := testdb.Postgres(t)
-		survive(t, db, "lock timeout", func() func() {
+		survive(t, db, "a transaction has waited", func() func() {
 			client := (&rig{t: t, options: on(db)}).connect()
 			tx := client.MustBegin()
 			tx.MustExec("LOCK TABLE results")

@@ -22,7 +22,7 @@ func numbers(n int) job.Func {
 
 func echoItem(ctx context.Context) (json.RawMessage, error) { return job.Item[json.RawMessage](ctx) }
 
-func TestEveryItemsOutcomeIsVisible(t *testing.T) { // G5
+func TestEveryItemsOutcomeIsVisible(t *testing.T) {
 	testdb.Each(t, func(t *testing.T, db string) {
 		each := func(ctx context.Context) (json.RawMessage, error) {
 			switch n, _ := job.Item[int](ctx); {
@@ -54,7 +54,7 @@ func TestEveryItemsOutcomeIsVisible(t *testing.T) { // G5
 	})
 }
 
-func TestEmptyListsPassThrough(t *testing.T) { // G6
+func TestEmptyListsPassThrough(t *testing.T) {
 	testdb.Each(t, func(t *testing.T, db string) {
 		r := startRig(t, on(db), flow("w", step("list", emit("[]")), step("a", fail, forEach("list")), step("b", fail, forEach("a")), step("c", fail, forEach("b"))))
 		id := r.start("w")

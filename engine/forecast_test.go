@@ -29,7 +29,7 @@ func flaggedRuns(r *rig) []int64 {
 	return column[int64](r, "SELECT id FROM runs WHERE deadline_state = 'at_risk' ORDER BY id")
 }
 
-func TestDeadlineIsAtRiskBeforeItIsMissed(t *testing.T) { // T10
+func TestDeadlineIsAtRiskBeforeItIsMissed(t *testing.T) {
 	testdb.Each(t, func(t *testing.T, db string) {
 		l := newLatch()
 		r := startRig(t, engine.Options{DB: db, Tick: 20 * time.Millisecond},

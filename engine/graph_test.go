@@ -21,7 +21,7 @@ import (
 	"github.com/workflowd/workflowd/job"
 )
 
-func TestFailedBranchLetsTheOtherFinish(t *testing.T) { // G1
+func TestFailedBranchLetsTheOtherFinish(t *testing.T) {
 	testdb.Each(t, func(t *testing.T, db string) {
 		c, ran := newLatch(), &calls{}
 		r := startRig(t, on(db), flow("w", step("A", succeed), step("B<-A", fail), step("C<-A", c.body), step("D<-B,C", ran.wrap(succeed))))
@@ -39,7 +39,7 @@ func TestFailedBranchLetsTheOtherFinish(t *testing.T) { // G1
 	})
 }
 
-func TestListenersBelongToTheirRun(t *testing.T) { // G2
+func TestListenersBelongToTheirRun(t *testing.T) {
 	testdb.Each(t, func(t *testing.T, db string) {
 		c := newLatch()
 		failFirst := func(ctx context.Context) (json.RawMessage, error) {
@@ -72,7 +72,7 @@ func manyParents(n int, parents, join job.Func) *job.Workflow {
 	})
 }
 
-func TestJoinStartsOnce(t *testing.T) { // G3
+func TestJoinStartsOnce(t *testing.T) {
 	testdb.Each(t, func(t *testing.T, db string) {
 		parents, ran := newLatch(), &calls{}
 		r := startRig(t, engine.Options{DB: db, Config: config.Config{Workers: 1000}}, manyParents(1000, parents.body, ran.wrap(succeed)))
@@ -86,7 +86,7 @@ func TestJoinStartsOnce(t *testing.T) { // G3
 	})
 }
 
-func TestJoinAfterABranch(t *testing.T) { // G4
+func TestJoinAfterABranch(t *testing.T) {
 	testdb.Each(t, func(t *testing.T, db string) {
 		a, ran := newLatch(), &calls{}
 		r := startRig(t, on(db), flow("w", step("A", a.body), step("B", skip), step("afterB<-B", succeed),
@@ -100,7 +100,7 @@ func TestJoinAfterABranch(t *testing.T) { // G4
 	})
 }
 
-func TestCleanUpDoesNotHideAFailure(t *testing.T) { // G7
+func TestCleanUpDoesNotHideAFailure(t *testing.T) {
 	testdb.Each(t, func(t *testing.T, db string) {
 		r := startRig(t, on(db), flow("w", step("a", fail), step("clean<-a", succeed, job.When(job.Always))))
 		r.finish(r.start("w"), job.Failed, "a=failed clean=succeeded")

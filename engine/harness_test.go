@@ -67,6 +67,8 @@ func startRig(t *testing.T, options engine.Options, workflows ...*job.Workflow) 
 	t.Helper()
 	r := openRig(t, options, workflows...)
 	must(t, r.Start())
+	_, err := r.Follow(r.ctx)
+	must(t, err)
 	return r
 }
 
@@ -155,6 +157,7 @@ func (r *rig) await(kind engine.EventKind, id int64, name string) engine.Event {
 // stats returns once all that the scheduler has been told so far is committed.
 func (r *rig) stats() engine.Stats {
 	r.t.Helper()
+	must(r.t, r.Settle(r.ctx))
 	stats, err := r.Stats(r.ctx)
 	must(r.t, err)
 	return stats

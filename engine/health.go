@@ -1,14 +1,11 @@
 package engine
 
 import (
-	"context"
-	"errors"
 	"log/slog"
 	"sync"
 	"time"
 
 	"github.com/workflowd/workflowd/internal/refusal"
-	"github.com/workflowd/workflowd/store"
 )
 
 // health is how the commit loop is faring.
@@ -43,7 +40,7 @@ func (h *health) end(log *slog.Logger, err error) {
 func (s *Scheduler) Health() error {
 	stuckAfter := 3 * time.Second
 	if s.store.Shared() {
-		// A paused node holds the others up for a while, and they are well all the same.
+		// Its jobs go on for this long, as through a restart of the server.
 		stuckAfter = s.options.Lease * 3 / 5
 	}
 	running := s.inbox.isOpen()
@@ -56,24 +53,8 @@ func (s *Scheduler) Health() error {
 		return refusal.Errorf(ErrUnavailable, "%w", s.health.err)
 	case !s.health.busySince.IsZero() && waited > stuckAfter:
 		return refusal.Errorf(ErrUnavailable, "a transaction has waited %v for database %s", waited.Round(time.Second), s.store.Name())
-	case s.store.Shared() && !s.lease.held():
+	case !s.leased():
 		return refusal.Errorf(ErrUnavailable, "this node's lease has run out")
 	}
 	return nil
-}
-
-// readPatiently rides out a restart of the database, so that it fails no job.
-func readPatiently[T any](ctx context.Context, read func() (T, error)) (T, error) {
-	giveUp := time.Now().Add(time.Minute)
-	for {
-		value, err := read()
-		if err == nil || errors.Is(err, store.ErrNotFound) || time.Now().After(giveUp) {
-			return value, err
-		}
-		select {
-		case <-ctx.Done():
-			return value, errors.Join(context.Cause(ctx), err)
-		case <-time.After(100 * time.Millisecond):
-		}
-	}
 }

@@ -2,11 +2,15 @@ package engine
 
 import (
 	"context"
+	"errors"
+	"math/rand/v2"
+	"slices"
 	"sync"
 	"time"
 
+	"github.com/workflowd/workflowd/engine/internal/turn"
+	"github.com/workflowd/workflowd/engine/internal/worker"
 	"github.com/workflowd/workflowd/internal/refusal"
-	"github.com/workflowd/workflowd/job"
 	"github.com/workflowd/workflowd/store"
 )
 
@@ -14,7 +18,7 @@ import (
 type flags uint8
 
 const (
-	woken    flags = 1 << iota // a timer is due, or another node has committed
+	woken    flags = 1 << iota // a timer is due, or work was left over
 	ticked                     // the supervisor's tick
 	reloaded                   // the registry or the config has changed
 	draining                   // Shutdown was called
@@ -24,43 +28,42 @@ const (
 // batch is the input of one transaction.
 type batch struct {
 	flags    flags
-	outcomes []*outcome
-	logs     []*attemptLog
+	news     store.News
+	reports  []*worker.Report
+	logs     []*worker.Execution
 	requests []*request
 }
 
 func (b *batch) append(later batch) {
-	b.flags |= later.flags
-	b.outcomes = append(b.outcomes, later.outcomes...)
+	b.flags, b.news = b.flags|later.flags, b.news|later.news
+	b.reports = append(b.reports, later.reports...)
 	b.logs = append(b.logs, later.logs...)
 	b.requests = append(b.requests, later.requests...)
 }
 
-func (b *batch) empty() bool {
-	return b.flags == 0 && len(b.outcomes) == 0 && len(b.logs) == 0 && len(b.requests) == 0
+// asksForChange reports whether any of the requests needs a transaction.
+func (b *batch) asksForChange() bool {
+	return slices.ContainsFunc(b.requests, func(r *request) bool { return r.apply != nil })
 }
 
-func (b *batch) keys() (keys []store.Key) {
-	for _, r := range b.requests {
-		if r.key.Key != "" {
-			keys = append(keys, r.key)
-		}
-	}
-	return keys
+func (b *batch) needsTransaction() bool {
+	return b.flags != 0 || b.news != 0 || len(b.reports) > 0 || len(b.logs) > 0 || b.asksForChange()
 }
 
-// request is a caller's change. Its apply may run again after a failed commit,
-// and changes nothing if it returns an error.
+// request is a caller's change.
 type request struct {
-	ctx   context.Context
-	apply func(*state) error
-	since time.Time
-	// key is that of a start, if it has one, so that a batch's keys are looked up together.
-	key store.Key
+	// apply may run again after a failed commit, and changes nothing if it returns
+	// an error. Without it the request only looks, and takes no transaction.
+	apply func(*loop) error
 	// committed, if set, runs on the loop once an apply that succeeded is durable.
-	committed func()
-	err       error
-	done      chan struct{}
+	committed func(*loop)
+	// start is set for a start, with its key if it has one, so that a batch's are prepared together.
+	start *store.Key
+
+	ctx   context.Context
+	since time.Time
+	err   error
+	done  chan struct{}
 }
 
 func (r *request) answer(err error) {
@@ -88,11 +91,24 @@ func (in *inbox) put(add func(*batch)) {
 
 func (in *inbox) raise(f flags) { in.put(func(b *batch) { b.flags |= f }) }
 
-func (in *inbox) take() batch {
+func (in *inbox) hear(news store.News) { in.put(func(b *batch) { b.news |= news }) }
+
+// take returns the next batch. It leaves behind the keyed starts whose locks would be too many.
+func (in *inbox) take(keysAtOnce int) batch {
 	in.mu.Lock()
-	defer in.mu.Unlock()
 	b := in.next
 	in.next = batch{}
+	for i, r := range b.requests {
+		if r.start == nil || r.start.Key == "" {
+			continue
+		}
+		if keysAtOnce--; keysAtOnce < 0 {
+			b.requests, in.next.requests = b.requests[:i:i], b.requests[i:]
+			defer in.put(func(*batch) {})
+			break
+		}
+	}
+	in.mu.Unlock()
 	return b
 }
 
@@ -117,52 +133,42 @@ func (in *inbox) close() {
 	in.accepting, in.next = false, batch{}
 }
 
-// submit hands a request to the commit loop, and waits for its commit.
-func (s *Scheduler) submit(ctx context.Context, r *request) error {
-	r.ctx, r.since, r.done = ctx, time.Now(), make(chan struct{})
-	s.inbox.put(func(b *batch) {
-		if s.inbox.accepting {
-			b.requests = append(b.requests, r)
-		} else {
-			r.answer(errNotRunning)
-		}
-	})
-	select {
-	case <-r.done:
-		return r.err
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-}
-
-func (s *Scheduler) do(ctx context.Context, apply func(*state) error) error {
-	return s.submit(ctx, &request{apply: apply})
-}
-
-// checkOwn keeps a solo scheduler from steering a run that it does not work on.
-func (st *state) checkOwn(row *store.Run) error {
-	if st.options.Solo && row.OwnerID != st.self.ID {
-		return refusal.Errorf(ErrConflict, "this process works only on its own run, and run %d is not that", row.ID)
-	}
-	return nil
-}
-
-// steer applies a change to a run, and returns the run as it was committed.
-func (s *Scheduler) steer(ctx context.Context, id int64, change func(*state, *store.Run) error) (job.Run, error) {
-	var row *store.Run
-	var run job.Run
-	var st *state
-	err := s.submit(ctx, &request{
-		apply: func(current *state) error {
-			if st, row = current, current.row(id); row == nil {
-				return noSuchRun(id)
+// submit hands a request to the commit loop, and waits for its commit. If another
+// node's transaction is in its way, it does so again.
+func (s *Scheduler) submit(ctx context.Context, template request) error {
+	since := time.Now()
+	for pause := turn.Pause; ; pause = min(2*pause, 20*turn.Pause) {
+		r := template
+		r.ctx, r.since, r.done = ctx, time.Now(), make(chan struct{})
+		s.inbox.put(func(b *batch) {
+			if s.inbox.accepting {
+				b.requests = append(b.requests, &r)
+			} else {
+				r.answer(errNotRunning)
 			}
-			return change(st, row)
-		},
-		committed: func() { run = st.latest(row).Public() },
-	})
-	if err != nil {
-		return job.Run{}, err
+		})
+		select {
+		case <-r.done:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+		if !errors.Is(r.err, turn.ErrBusy) {
+			return r.err
+		}
+		if time.Since(since) > s.clusterPatience() {
+			return refusal.Errorf(ErrUnavailable, "%s", r.err.Error())
+		}
+		select {
+		case <-time.After(pause/2 + rand.N(pause)):
+		case <-ctx.Done():
+			return ctx.Err()
+		}
 	}
-	return run, nil
+}
+
+// clusterPatience is how long a request waits for another node, which may have to be given up first.
+func (s *Scheduler) clusterPatience() time.Duration { return s.options.Lease + patience }
+
+func (s *Scheduler) do(ctx context.Context, apply func(*loop) error) error {
+	return s.submit(ctx, request{apply: apply})
 }

@@ -5,6 +5,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/workflowd/workflowd/engine/internal/work"
 	"github.com/workflowd/workflowd/store"
 )
 
@@ -18,6 +19,43 @@ type lease struct {
 	// fence stops the node's jobs at until.
 	fence *time.Timer
 	ended bool
+	// steadyAt is when the other nodes will have had time to renew theirs, if it lapsed.
+	steadyAt time.Time
+	// endTerm ends what was begun for this node, when the process becomes another.
+	endTerm context.CancelFunc
+}
+
+// begin is for a process that has just joined.
+func (l *lease) begin(node store.Ref) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.node = node; l.endTerm != nil {
+		l.endTerm()
+	}
+}
+
+func (l *lease) holder() store.Ref {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.node
+}
+
+// term returns the node, and a context that lasts for as long as the process is that node.
+func (l *lease) term(life context.Context) (store.Ref, context.Context) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.endTerm != nil {
+		l.endTerm()
+	}
+	var ctx context.Context
+	ctx, l.endTerm = context.WithCancel(life)
+	return l.node, ctx
+}
+
+func (l *lease) steady() bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return time.Now().Before(l.until) && time.Now().After(l.steadyAt)
 }
 
 func (l *lease) held() bool {
@@ -40,13 +78,14 @@ func (s *Scheduler) renewLease(node store.Ref, askedAt time.Time) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	until := askedAt.Add(s.options.Lease * 3 / 5)
-	if l.ended || until.Before(l.until) {
+	if l.ended || node != l.node || until.Before(l.until) {
 		return
 	}
-	if time.Now().After(l.until) {
+	if !l.until.IsZero() && time.Now().After(l.until) {
+		l.steadyAt = time.Now().Add(s.options.Lease / 5)
 		s.inbox.raise(woken)
 	}
-	l.node, l.until = node, until
+	l.until = until
 	if l.fence == nil {
 		l.fence = time.AfterFunc(time.Until(until), s.fence)
 	} else {
@@ -56,32 +95,45 @@ func (s *Scheduler) renewLease(node store.Ref, askedAt time.Time) {
 
 func (s *Scheduler) fence() {
 	s.log.Warn("this node could not renew its lease; it stops its jobs, and rejoins when the database answers")
-	s.workers.stopAll(errLeaseLost)
+	s.workers.StopAll(work.LeaseLost)
 }
+
+// leased reports whether this node may run jobs.
+func (s *Scheduler) leased() bool { return !s.store.Shared() || s.lease.held() }
 
 // heartbeat renews the lease on a connection of its own, so that a busy commit
 // loop never looks like a dead node.
 func (s *Scheduler) heartbeat() {
-	s.lease.mu.Lock()
-	node := s.lease.node
-	s.lease.mu.Unlock()
 	ctx, cancel := context.WithTimeout(s.life, s.options.Lease/4)
 	defer cancel()
-	askedAt := time.Now()
-	if renewed, err := s.store.Heartbeat(ctx, node); err == nil && renewed {
+	node, askedAt := s.lease.holder(), time.Now()
+	switch databaseNow, err := s.store.Heartbeat(ctx, node); {
+	case err != nil:
+	case databaseNow == 0:
+		s.inbox.hear(store.NewsNodes)
+	default:
+		s.clock.setBy(databaseNow, askedAt)
 		s.renewLease(node, askedAt)
 	}
 }
 
-// listenForChanges wakes the commit loop when another node commits. The tick
-// polls behind it.
-func (s *Scheduler) listenForChanges() {
-	for {
-		err := s.store.Listen(s.life, func() { s.inbox.raise(woken) })
+// listenForNews passes on what other nodes tell this one. The tick polls behind it.
+func (s *Scheduler) listenForNews() {
+	for s.life.Err() == nil {
+		node, term := s.lease.term(s.life)
+		err := s.store.Listen(term, node, func(news store.News) {
+			if news&store.NewsEvents != 0 {
+				s.following.poke()
+			}
+			if news &^= store.NewsEvents; news != 0 {
+				s.inbox.hear(news)
+			}
+		})
+		// If the database has gone, the commit loop is to find out now.
+		s.inbox.hear(store.NewsNodes)
 		select {
-		case <-s.life.Done():
-			return
-		case <-time.After(s.options.Tick / 4):
+		case <-term.Done():
+		case <-time.After(min(s.options.Tick, time.Second) / 4):
 			s.log.Debug("listening for other nodes again", "error", err)
 		}
 	}

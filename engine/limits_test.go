@@ -21,7 +21,7 @@ func wide(name string, n int, body job.Func, options ...job.Option) *job.Workflo
 	return w
 }
 
-func TestTwoPoolsAreFullAtOnce(t *testing.T) { // L1
+func TestTwoPoolsAreFullAtOnce(t *testing.T) {
 	testdb.Each(t, func(t *testing.T, db string) {
 		l := newLatch()
 		options := engine.Options{DB: db, Config: config.Config{Workers: 64, Pools: map[string]config.Pool{"high": {Slots: 20}, "low": {Slots: 20}}}}

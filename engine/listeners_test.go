@@ -202,7 +202,7 @@ func TestFaultyListenersLoseNothing(t *testing.T) {
 	})
 }
 
-func TestDeadlineIsMissedByARunThatNeverGetsAWorker(t *testing.T) { // T10
+func TestDeadlineIsMissedByARunThatNeverGetsAWorker(t *testing.T) {
 	testdb.Each(t, func(t *testing.T, db string) {
 		l, late := newLatch(), flow("late", step("a", succeed))
 		late.Deadline = time.Hour

@@ -12,7 +12,7 @@ import (
 	"github.com/workflowd/workflowd/job"
 )
 
-func TestOnlyTheInterruptedJobRunsAgain(t *testing.T) { // C1
+func TestOnlyTheInterruptedJobRunsAgain(t *testing.T) {
 	testdb.Each(t, func(t *testing.T, db string) {
 		long, ran := newLatch(), &calls{}
 		w := flow("w", step("a", ran.wrap(succeed)), step("long<-a", ran.wrap(long.body)), step("c<-long", ran.wrap(succeed)))
@@ -65,7 +65,7 @@ func TestInterruptionsHaveALimit(t *testing.T) {
 	})
 }
 
-func TestALiveRunKeepsItsGraph(t *testing.T) { // C3
+func TestALiveRunKeepsItsGraph(t *testing.T) {
 	testdb.Each(t, func(t *testing.T, db string) {
 		l := newLatch()
 		deploy := func(withC bool) *job.Workflow {
@@ -92,7 +92,7 @@ func TestALiveRunKeepsItsGraph(t *testing.T) { // C3
 	})
 }
 
-func TestARunWaitsForItsMissingJobType(t *testing.T) { // C5
+func TestARunWaitsForItsMissingJobType(t *testing.T) {
 	testdb.Each(t, func(t *testing.T, db string) {
 		l := newLatch()
 		r := startRig(t, on(db), flow("w", job.Job{Name: "a", Uses: "etl.load"}))

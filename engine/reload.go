@@ -6,13 +6,23 @@ import (
 	"fmt"
 
 	"github.com/workflowd/workflowd/config"
+	"github.com/workflowd/workflowd/internal/cluster"
 	"github.com/workflowd/workflowd/internal/memory"
 	"github.com/workflowd/workflowd/internal/refusal"
 	"github.com/workflowd/workflowd/internal/timetable"
 	"github.com/workflowd/workflowd/job"
 )
 
-// Config returns the config in force, with its defaults filled in.
+// inForce returns the node's config with the cluster's settings over it. A reload
+// that keeps more history, or names another webhook, holds even before its commit.
+func (s *Scheduler) inForce() *config.Config {
+	own := s.config.Load()
+	c := *cmp.Or(s.settings.Load(), own)
+	c.Retention, c.Alerts = cluster.Longer(c.Retention, own.Retention), own.Alerts
+	return &c
+}
+
+// Config returns this node's config, with its defaults filled in.
 func (s *Scheduler) Config() config.Config { return *s.config.Load() }
 
 // Reload changes the config, removes the named workflows and adds the others, in

@@ -146,6 +146,7 @@ func TestRetentionKeepsTheDefinitionsAndNodesThatAreInUse(t *testing.T) {
 		must(t, r.Shutdown(r.ctx))
 		r = startRig(t, r.options, version("current"))
 		r.advance(2 * aMonth)
+		r.Tick()
 		r.Retain()
 		equal(t, "what is stored", []bool{stored(r, "never-run"), stored(r, "has-a-run"), stored(r, "current")}, []bool{false, true, true})
 		equal(t, "the nodes", column[int](r, "SELECT id FROM nodes ORDER BY id"), []int{2, 3, 4})

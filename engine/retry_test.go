@@ -26,7 +26,7 @@ func failOnce(ctx context.Context) (json.RawMessage, error) {
 	return nil, nil
 }
 
-func TestRetryUsesTheFixedCommand(t *testing.T) { // C4
+func TestRetryUsesTheFixedCommand(t *testing.T) {
 	testdb.Each(t, func(t *testing.T, db string) {
 		deploy := func(script string) *job.Workflow {
 			w := chainOf(9)

@@ -9,6 +9,10 @@ import (
 	"time"
 
 	"github.com/workflowd/workflowd/config"
+	"github.com/workflowd/workflowd/engine/internal/chores"
+	"github.com/workflowd/workflowd/engine/internal/listening"
+	"github.com/workflowd/workflowd/engine/internal/work"
+	"github.com/workflowd/workflowd/engine/internal/worker"
 	"github.com/workflowd/workflowd/internal/command"
 	"github.com/workflowd/workflowd/internal/memory"
 	"github.com/workflowd/workflowd/internal/refusal"
@@ -23,32 +27,35 @@ type Scheduler struct {
 	*registry.Registry
 
 	options  Options
+	role     role
 	log      *slog.Logger
 	store    *store.Store
 	commands *command.Runner
 	gauges   func() []memory.Gauge
 
 	// admitting is what workflows are checked against. It differs from config
-	// only in the middle of a reload.
-	config, admitting atomic.Pointer[config.Config]
-	reloading         sync.Mutex
+	// only in the middle of a reload. Settings is config with the cluster's over it.
+	config, admitting, settings atomic.Pointer[config.Config]
+	reloading                   sync.Mutex
 
 	clock     clock
 	inbox     inbox
-	workers   workers
+	loop      *loop
+	workers   *worker.Pool
+	notifier  *listening.Notifier
+	alerts    chores.Alerts
+	deadlines chores.DeadlineWatch
 	lease     lease
 	endings   endings
-	notifier  notifier
+	replies   replies
 	observers observers
+	following following
 	health    health
-	loop      commitLoop
-	deadlines deadlineWatch
 
 	// life ends when the scheduler stops, and with it the goroutines of background.
 	life       context.Context
 	endLife    context.CancelFunc
 	background sync.WaitGroup
-	delivering sync.Mutex
 	started    atomic.Bool
 	shutdown   sync.Once
 	// interrupting is true once Shutdown has stopped waiting for jobs to finish.
@@ -59,10 +66,9 @@ type Scheduler struct {
 // has not started. End it with [Scheduler.Shutdown].
 func Open(ctx context.Context, options Options) (*Scheduler, error) {
 	options = options.withDefaults()
-	s := &Scheduler{Registry: options.Registry, options: options, log: options.Logger, gauges: memory.Read}
-	s.inbox.wake = make(chan struct{}, 1)
-	s.loop = commitLoop{Scheduler: s, drained: make(chan struct{}), gone: make(chan struct{})}
-	s.loop.markDrained = sync.OnceFunc(func() { close(s.loop.drained) })
+	s := &Scheduler{Registry: options.Registry, options: options, role: role{private: options.Solo}, log: options.Logger, gauges: memory.Read}
+	s.inbox.wake, s.following.poked = make(chan struct{}, 1), make(chan struct{}, 1)
+	s.endings = endings{watched: map[int64]*watched{}, poked: make(chan struct{}, 1)}
 	if options.Lease < 0 || options.Tick < 0 || options.ListenerTimeout < 0 {
 		return nil, refusal.Errorf(ErrInvalid, "Lease, Tick and ListenerTimeout cannot be negative")
 	}
@@ -82,10 +88,28 @@ func Open(ctx context.Context, options Options) (*Scheduler, error) {
 	}
 	s.commands = command.NewRunner(secrets...)
 	s.life, s.endLife = context.WithCancel(context.Background())
-	s.notifier = notifier{deliver: s.deliver, wake: func() { s.inbox.raise(woken) }, workflows: map[string]*callBacklog{}}
-	s.notifier.ctx, s.notifier.cancel = context.WithCancel(s.life)
+	s.assemble()
 	return s, nil
 }
+
+// assemble makes the parts that work beside the commit loop, and the loop.
+func (s *Scheduler) assemble() {
+	caller := &listening.Caller{Own: s.Registry, Timeout: s.options.ListenerTimeout, Log: s.log, Reader: s.store, Update: s.Update}
+	s.notifier = listening.NewNotifier(s.life, caller, func() { s.inbox.raise(woken) })
+	s.workers = worker.NewPool(worker.Host{
+		Life: s.life, Log: s.log, Now: s.clock.now, Reader: s.store, Ask: caller.Ask, Wrap: s.Wrap,
+		Report: func(r *worker.Report) { s.inbox.put(func(b *batch) { b.reports = append(b.reports, r) }) },
+		Logged: func(ex *worker.Execution) { s.inbox.put(func(b *batch) { b.logs = append(b.logs, ex) }) },
+	})
+	s.alerts.Host = chores.Host{Life: s.life, Log: s.log, Now: s.clock.now, Reader: s.store.Reader, Config: s.inForce, Update: s.Update}
+	s.deadlines = chores.DeadlineWatch{
+		Host: s.alerts.Host, Flag: s.flagAtRisk, Busy: func() bool { return len(s.workers.All()) > 0 },
+		Scope: func() store.Scope { return store.Scope{Owner: s.lease.holder(), Unowned: !s.role.private} },
+	}
+	s.loop = newLoop(s)
+}
+
+func (s *Scheduler) retention() *chores.Retention { return &chores.Retention{Host: s.alerts.Host} }
 
 // Start resumes the unfinished runs, and begins to fire schedules and take
 // requests. Register what those runs need first, or they wait for it.
@@ -96,27 +120,33 @@ func (s *Scheduler) Start() error {
 	if err := s.clock.open(s.log, func() { s.inbox.raise(woken) }); err != nil {
 		return err
 	}
-	first := s.inbox.take()
+	first := s.loop.take()
 	if err := s.loop.commit(&first); err != nil {
 		return err
 	}
 	s.inbox.open()
 	s.background.Go(s.loop.run)
 	if s.store.Shared() {
-		s.background.Go(s.listenForChanges)
+		s.background.Go(s.listenForNews)
+		s.background.Go(s.pollEndings)
+		s.background.Go(s.readEvents)
 	}
 	return s.startChores()
 }
 
 // startChores hands gocron the work that recurs.
 func (s *Scheduler) startChores() error {
-	err := s.clock.every(s.options.Tick, func() { s.inbox.raise(ticked) })
+	err := s.clock.every(s.options.Tick, func() {
+		s.inbox.raise(ticked)
+		s.following.poke()
+	})
 	if s.store.Shared() {
 		err = errors.Join(err, s.clock.every(s.options.Lease/10, s.heartbeat))
 	}
-	err = errors.Join(err, s.clock.every(s.options.Tick, (&retainer{Scheduler: s}).retain))
-	err = errors.Join(err, s.clock.every(s.options.Tick, s.watchDeadlines))
-	return errors.Join(err, s.clock.every(s.options.Tick, s.deliverAlerts))
+	for _, chore := range s.role.chores(s) {
+		err = errors.Join(err, s.clock.every(s.options.Tick, chore))
+	}
+	return err
 }
 
 // stopLimit is how long Shutdown waits for what it has told to stop.
@@ -140,29 +170,26 @@ func (s *Scheduler) stop() error {
 	s.endLife()
 	s.background.Wait()
 	s.lease.end()
-	s.workers.stopAll(errShutdown)
+	s.workers.StopAll(work.Shutdown)
 	s.inbox.close()
-	s.notifier.stop()
+	s.notifier.Stop()
 	return errors.Join(s.clock.close(), s.commands.Close(), s.store.Close())
 }
 
 func (s *Scheduler) drain(ctx context.Context) error {
-	if s.options.Solo {
-		// No daemon may follow to send them.
-		s.deliverAlerts()
-	}
+	s.role.beforeDraining(s)
 	s.inbox.raise(draining)
 	select {
 	case <-s.loop.drained:
 	case <-ctx.Done():
 		s.interrupting.Store(true)
-		s.workers.stopAll(errShutdown)
+		s.workers.StopAll(work.Shutdown)
 		if !closesWithin(s.loop.drained, stopLimit) {
 			return errors.Join(errors.New("the last jobs' ends could not be recorded, so they will run again"), s.Health())
 		}
 	}
-	closesWithin(s.notifier.whenIdle(), s.options.ListenerTimeout)
-	s.notifier.stop()
+	closesWithin(s.notifier.WhenIdle(), s.options.ListenerTimeout)
+	s.notifier.Stop()
 	s.inbox.raise(leaving)
 	if !closesWithin(s.loop.gone, stopLimit) {
 		return errors.Join(errors.New("the database could not be told that this node has left"), s.Health())
@@ -186,7 +213,8 @@ func (s *Scheduler) Reader() *store.Reader { return s.store.Reader }
 // Update runs write in the commit loop's next transaction, and returns once that
 // has committed. It is for the tables that the engine does not keep in memory,
 // and may change as [Scheduler.Reader] may. Write must be quick, may be called
-// again after a failed commit, and must write nothing if it returns an error.
+// again after a failed commit, and must write nothing if it returns an error. After
+// [store.ErrBusy] it is called again.
 func (s *Scheduler) Update(ctx context.Context, write func(tx *store.Tx, now store.Time) error) error {
-	return s.do(ctx, func(st *state) error { return write(st.tx, st.now) })
+	return s.do(ctx, func(l *loop) error { return write(l.tx.Tx, l.turn.Now) })
 }

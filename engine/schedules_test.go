@@ -52,7 +52,7 @@ func (r *rig) passedOver() []string {
 	return column[string](r, "SELECT slots || ' ' || reason FROM passed_over ORDER BY first_at")
 }
 
-func TestOneRunADayAcrossClockChanges(t *testing.T) { // T1
+func TestOneRunADayAcrossClockChanges(t *testing.T) {
 	for start, c := range map[string]struct {
 		cron string
 		want []string
@@ -69,7 +69,7 @@ func TestOneRunADayAcrossClockChanges(t *testing.T) { // T1
 	}
 }
 
-func TestAnIntervalKeepsItsPlaceAcrossRestarts(t *testing.T) { // T5
+func TestAnIntervalKeepsItsPlaceAcrossRestarts(t *testing.T) {
 	inFakeTime(t, "2027-01-01T12:00:00Z", func(t *testing.T, options engine.Options) {
 		w := scheduled(succeed, job.Schedule{Every: 168 * time.Hour})
 		r := startRig(t, options, w)
@@ -81,7 +81,7 @@ func TestAnIntervalKeepsItsPlaceAcrossRestarts(t *testing.T) { // T5
 	})
 }
 
-func TestMisfirePolicies(t *testing.T) { // T6
+func TestMisfirePolicies(t *testing.T) {
 	const down = 14*24*time.Hour + 2*time.Second
 	for policy, want := range map[job.MisfirePolicy][2][]string{
 		"":              {{"15 00:00:00"}, {"241919 missed"}},
@@ -98,7 +98,7 @@ func TestMisfirePolicies(t *testing.T) { // T6
 	}
 }
 
-func TestMisfireAllFeedsSlotsInOrderWithinItsWindow(t *testing.T) { // T6
+func TestMisfireAllFeedsSlotsInOrderWithinItsWindow(t *testing.T) {
 	inFakeTime(t, "2027-01-01T00:00:00Z", func(t *testing.T, options engine.Options) {
 		l := newLatch()
 		w := scheduled(l.body, job.Schedule{Cron: "0 12 * * *", Misfire: job.MisfireAll, Overlap: job.OverlapSkip})
@@ -158,7 +158,7 @@ func TestTheQueueBehindAStuckRunIsBounded(t *testing.T) {
 	})
 }
 
-func TestNodesWhoseClocksDifferStartEachSlotOnce(t *testing.T) { // T7
+func TestNodesWhoseClocksDifferStartEachSlotOnce(t *testing.T) {
 	w := scheduled(succeed, job.Schedule{Every: time.Minute}, job.Schedule{Every: 2 * time.Minute})
 	nodes := startCluster(t, 2, config.Config{}, w)
 	nodes[1].Advance(2 * time.Second)
@@ -170,7 +170,7 @@ func TestNodesWhoseClocksDifferStartEachSlotOnce(t *testing.T) { // T7
 	equal(t, "the runs and their slots", column[int](nodes[0], "SELECT count(*) FROM runs UNION ALL SELECT count(DISTINCT scheduled_at) FROM runs"), []int{6, 6})
 }
 
-func TestAHolidayHasNoRunEvenInABackfill(t *testing.T) { // T8
+func TestAHolidayHasNoRunEvenInABackfill(t *testing.T) {
 	inFakeTime(t, "2027-01-15T00:00:00Z", func(t *testing.T, options engine.Options) {
 		options.Config.Calendars = map[string]config.Calendar{"bank": {Exclude: []config.Date{{Year: 2027, Month: 1, Day: 18}}}}
 		r := startRig(t, options, scheduled(succeed, job.Schedule{Cron: "0 18 * * 1-5", Calendar: "bank"}))
@@ -184,7 +184,7 @@ func TestAHolidayHasNoRunEvenInABackfill(t *testing.T) { // T8
 	})
 }
 
-func TestEachSuccessStartsOneFollower(t *testing.T) { // T9
+func TestEachSuccessStartsOneFollower(t *testing.T) {
 	testdb.Each(t, func(t *testing.T, db string) {
 		l, after := newLatch(), newLatch()
 		workflows := []*job.Workflow{flow("A", step("a", l.body)), scheduled(after.body, job.Schedule{After: "A"})}

@@ -1,15 +1,13 @@
 package engine
 
 import (
-	"bytes"
-	"cmp"
 	"context"
-	"encoding/json"
-	"reflect"
 	"strings"
 	"time"
 	"unicode/utf8"
 
+	"github.com/workflowd/workflowd/engine/internal/flow"
+	"github.com/workflowd/workflowd/engine/internal/turn"
 	"github.com/workflowd/workflowd/internal/refusal"
 	"github.com/workflowd/workflowd/job"
 	"github.com/workflowd/workflowd/store"
@@ -68,24 +66,28 @@ func (s *Scheduler) start(ctx context.Context, workflow string, options StartOpt
 		return Started{}, err
 	}
 	if job.CheckName(workflow) != nil {
-		return Started{}, noSuchWorkflow(workflow)
+		return Started{}, turn.NoSuchWorkflow(workflow)
 	}
 	var row *store.Run
 	var started Started
-	var st *state
-	err := s.submit(ctx, &request{
-		key: store.Key{Workflow: workflow, Key: options.Key},
-		apply: func(current *state) (err error) {
-			st = current
-			row, started.Existed, err = st.start(workflow, options, askedAt, actorOf(ctx))
+	key := store.Key{Workflow: workflow, Key: options.Key}
+	err := s.submit(ctx, request{
+		start: &key,
+		apply: func(l *loop) (err error) {
+			row, started.Existed, err = l.start(key, options, askedAt, actorOf(ctx).Name)
 			return err
 		},
-		committed: func() {
-			if started.Run = st.latest(row).Public(); end != nil && !started.Status.Ended() {
-				s.endings.watch(row.ID, end)
+		committed: func(l *loop) {
+			if started.Run = l.flow.Latest(row).Public(); end != nil && !started.Status.Ended() {
+				s.endings.watch(row.ID, end, !l.flow.Owns(row.ID))
 			}
 		},
 	})
+	if err == nil && started.Existed && !started.Status.Ended() {
+		if _, _, err = s.adopt(ctx, started.ID); err != nil {
+			s.endings.unwatch(started.ID, end)
+		}
+	}
 	if err != nil {
 		return Started{}, err
 	}
@@ -94,129 +96,51 @@ func (s *Scheduler) start(ctx context.Context, workflow string, options StartOpt
 
 func storableYear(t time.Time) bool { return t.Year() > 1970 && t.Year() <= 9000 }
 
-func (st *state) start(workflow string, options StartOptions, askedAt store.Time, actor string) (row *store.Run, existed bool, err error) {
-	if options.Key != "" {
-		if row = st.tx.RunByKey(store.Key{Workflow: workflow, Key: options.Key}); row != nil {
-			return row, true, st.startAgain(row, options)
+func (l *loop) start(key store.Key, options StartOptions, askedAt store.Time, actor string) (row *store.Run, existed bool, err error) {
+	if key.Key != "" {
+		if row = l.tx.RunByKey(key); row != nil {
+			return row, true, l.checkRepeat(row, options)
+		}
+		if !l.tx.Holds(key.Lock()) {
+			return nil, false, turn.ErrBusy
 		}
 	}
-	p := st.planNamed(workflow)
+	p := l.plans.Named(key.Workflow)
 	if p == nil {
-		return nil, false, noSuchWorkflow(workflow)
+		return nil, false, turn.NoSuchWorkflow(key.Workflow)
 	}
-	params, err := p.graph.ResolveParams(options.Params)
+	params, err := p.Graph.ResolveParams(options.Params)
 	if err != nil {
 		return nil, false, refusal.Errorf(ErrInvalid, "%w", err)
 	}
-	if err := st.checkRunnable(p); err != nil {
+	if err := l.checkRunnable(p); err != nil {
 		return nil, false, err
 	}
-	if st.checkRoom(p.graph.Tenant, 1) != nil {
+	if l.flow.CheckRoom(p.Graph.Tenant, 1) != nil {
 		// Runs earlier in this batch may be queued only because no job has been claimed yet.
-		st.dispatch()
+		l.dispatch()
 	}
-	if err := st.checkRoom(p.graph.Tenant, 1); err != nil {
+	if err := l.flow.ReserveRoom(p.Graph.Tenant, 1); err != nil {
 		return nil, false, err
 	}
 	row = &store.Run{
-		Params: store.JSON(params), Key: store.Text(options.Key), Tenant: p.graph.Tenant, StartedBy: store.Text(actor),
-		CreatedAt: askedAt, ScheduledAt: store.TimeOf(options.At), Held: store.TimeOf(options.At) > st.now, Nonce: keyOrigin(options.Key),
+		Params: store.JSON(params), Key: store.Text(key.Key), Tenant: p.Graph.Tenant, StartedBy: store.Text(actor),
+		CreatedAt: askedAt, ScheduledAt: store.TimeOf(options.At), Held: store.TimeOf(options.At) > l.turn.Now,
 	}
-	row.OwnerID = st.ownerOfNewRuns()
-	st.create(p, row)
+	l.flow.Create(p, row, flow.KeyOrigin(key.Key))
 	return row, false, nil
 }
 
-func (st *state) ownerOfNewRuns() store.Ref {
-	if st.options.Solo {
-		return st.self.ID
-	}
-	return 0
-}
-
-// startAgain checks a start whose key names a run. The params are resolved by
+// checkRepeat checks a start whose key names a run. The params are resolved by
 // that run's own graph, so that a default changed since is no conflict.
-func (st *state) startAgain(row *store.Run, options StartOptions) error {
-	p := st.planOf(row.Definition)
-	if p == nil {
-		return st.tx.Err()
+func (l *loop) checkRepeat(row *store.Run, options StartOptions) error {
+	p, err := l.plans.Of(row.Definition)
+	if err != nil {
+		return refusal.Errorf(ErrConflict, "the key %q belongs to run %d, and %w", options.Key, row.ID, err)
 	}
-	resuming := st.options.Solo && len(options.Params) == 0
-	if params, err := p.graph.ResolveParams(options.Params); !resuming && (err != nil || !sameJSON(store.JSON(params), row.Params)) {
+	params, err := p.Graph.ResolveParams(options.Params)
+	if !l.scheduler.role.resumes(options) && (err != nil || !row.Params.Same(store.JSON(params))) {
 		return refusal.Errorf(ErrConflict, "the key %q belongs to run %d, which has other params", options.Key, row.ID)
 	}
-	if st.options.Solo {
-		st.adopt(row.ID)
-	}
 	return nil
-}
-
-// adopt makes an unfinished run, and the children that it waits for, this node's own.
-func (st *state) adopt(id int64) {
-	row := st.row(id)
-	if row == nil || row.Status.Ended() || st.runs[id] != nil {
-		return
-	}
-	// Only a daemon keeps a series in order, so here its run goes at once.
-	row.OwnerID, row.Held = st.self.ID, row.Held && row.Series == ""
-	st.save(row)
-	if row.Held {
-		return
-	}
-	if r := st.inMemory(row); r != nil {
-		for v := range r.unsettled {
-			if v.task != nil && v.task.State == store.TaskChild {
-				st.adopt(int64(v.task.ChildID))
-			}
-		}
-	}
-}
-
-// sameJSON reports whether two texts differ at most in spacing and the order of keys.
-func sameJSON(a, b store.JSON) bool {
-	decode := func(text store.JSON) (value any) {
-		decoder := json.NewDecoder(bytes.NewReader(text))
-		decoder.UseNumber()
-		_ = decoder.Decode(&value) // Both were checked, and an empty one is null.
-		return value
-	}
-	return bytes.Equal(a, b) || reflect.DeepEqual(decode(a), decode(b))
-}
-
-// create stores a new run of p. The caller has filled in what is particular to
-// this run; its Priority is added to the workflow's, and its Nonce is its origin.
-func (st *state) create(p *plan, row *store.Run) {
-	g := p.graph
-	row.Workflow, row.Status, row.Definition, row.Jobs = g.Name, job.Queued, p.hash, len(g.Jobs)
-	row.Nonce, row.Priority, row.Opening = st.nonceOf(row), row.Priority+g.Priority, st.hasRunListeners(g.Name)
-	if g.Deadline > 0 && !row.IsBackfill() {
-		row.DeadlineAt = cmp.Or(row.ScheduledAt, row.CreatedAt).Add(g.Deadline)
-		if row.ParentID != 0 {
-			row.DeadlineAt = row.CreatedAt.Add(g.Deadline)
-		}
-	}
-	row.DueAt = dueAt(row)
-	st.tx.AddRun(row)
-	st.note(row)
-	st.countQueued(row.Tenant, 1)
-	st.emitRun(RunQueued, row, false)
-	st.enqueue(row)
-}
-
-// begin makes a run running, as its first job begins.
-func (st *state) begin(r *run) {
-	if r.Status == job.Queued {
-		st.leaveQueue(r)
-		r.Status = job.Running
-		st.markStarted(r.Run, r.graph)
-	}
-}
-
-func (st *state) markStarted(row *store.Run, g *job.Graph) {
-	row.StartedAt, row.TimeoutAt = cmp.Or(row.StartedAt, st.now), 0
-	if g.Timeout > 0 {
-		row.TimeoutAt = st.now.Add(g.Timeout)
-	}
-	st.save(row)
-	st.emitRun(RunStarted, row, false)
 }

@@ -1,6 +1,11 @@
 package engine
 
-import "context"
+import (
+	"context"
+
+	"github.com/workflowd/workflowd/internal/refusal"
+	"github.com/workflowd/workflowd/store"
+)
 
 // Stats is how busy a scheduler is. The counts of runs and the pools' use are
 // those of the whole cluster.
@@ -17,27 +22,32 @@ type Stats struct {
 	PoolUse map[string]int `json:"pool_use"`
 }
 
-// Stats returns how busy the scheduler is.
+// Stats returns how busy the scheduler is. It changes nothing.
 func (s *Scheduler) Stats(ctx context.Context) (Stats, error) {
 	var stats Stats
-	err := s.do(ctx, func(st *state) error {
-		st.dispatch()
-		stats = Stats{
-			Workers: st.cfg.Workers, BusyWorkers: st.ready.Running(), ReadyJobs: st.ready.Waiting(),
-			QueuedRuns: st.queued.total, PoolUse: make(map[string]int, len(st.cfg.Pools)),
+	err := s.submit(ctx, request{committed: func(l *loop) {
+		c, load := l.flow.Config, l.placer.Load()
+		stats = Stats{Workers: c.Workers, BusyWorkers: load.Running, ReadyJobs: load.Waiting, PoolUse: make(map[string]int, len(c.Pools))}
+		for name := range c.Pools {
+			stats.PoolUse[name] = l.placer.PoolUse(name)
 		}
-		for _, r := range st.runs {
-			if r.StartedAt != 0 && r.FinishedAt == 0 {
-				stats.RunningRuns++
-			}
-		}
-		for name := range st.cfg.Pools {
-			stats.PoolUse[name] = st.ready.PoolUse(name)
-		}
-		return nil
-	})
+	}})
 	if err != nil {
 		return Stats{}, err
+	}
+	if stats.QueuedRuns, stats.RunningRuns, err = s.store.UnfinishedCounts(ctx); err != nil {
+		return Stats{}, refusal.Errorf(ErrUnavailable, "%w", err)
+	}
+	uses, err := s.store.GateUses(ctx)
+	if err != nil {
+		return Stats{}, refusal.Errorf(ErrUnavailable, "%w", err)
+	}
+	for _, use := range uses {
+		for name := range stats.PoolUse {
+			if use.Gate == store.PoolGate(name) && use.NodeID != s.lease.holder() {
+				stats.PoolUse[name] += use.Held
+			}
+		}
 	}
 	return stats, nil
 }

@@ -72,7 +72,7 @@ func TestUnfinishedRunsGoOnInABackupOrACopy(t *testing.T) {
 	}
 }
 
-func TestL2NobodyFindsTheDatabaseLocked(t *testing.T) {
+func TestNobodyFindsTheDatabaseLocked(t *testing.T) {
 	const clients, runsEach, jobs = 8, 20, 64
 	var log logRecord
 	db := testdb.SQLite(t)
@@ -104,7 +104,7 @@ func TestL2NobodyFindsTheDatabaseLocked(t *testing.T) {
 	}
 }
 
-func TestL3LogShrinksOnceALongReaderLeaves(t *testing.T) {
+func TestLogShrinksOnceALongReaderLeaves(t *testing.T) {
 	const jobs, limit = 100_000, 16 << 20
 	db := testdb.SQLite(t)
 	r := startRig(t, engine.Options{DB: db, Config: config.Config{Workers: 256}}, wide("w", jobs, succeed))

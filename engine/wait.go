@@ -3,63 +3,21 @@ package engine
 import (
 	"context"
 	"errors"
-	"maps"
-	"slices"
-	"sync"
 
+	"github.com/workflowd/workflowd/engine/internal/turn"
 	"github.com/workflowd/workflowd/job"
 	"github.com/workflowd/workflowd/store"
 )
 
-// endings has the callers who wait for runs to end.
-type endings struct {
-	mu       sync.Mutex
-	watchers map[int64][]chan job.Run
-}
-
-// watch has the run sent to end, which must have room for it, when it ends.
-func (e *endings) watch(id int64, end chan job.Run) {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	if e.watchers == nil {
-		e.watchers = map[int64][]chan job.Run{}
-	}
-	e.watchers[id] = append(e.watchers[id], end)
-}
-
-func (e *endings) unwatch(id int64, end chan job.Run) {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	if others := slices.DeleteFunc(e.watchers[id], func(c chan job.Run) bool { return c == end }); len(others) > 0 {
-		e.watchers[id] = others
-	} else {
-		delete(e.watchers, id)
-	}
-}
-
-func (e *endings) announce(ended []job.Run) {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	for _, run := range ended {
-		for _, end := range e.watchers[run.ID] {
-			end <- run
-		}
-		delete(e.watchers, run.ID)
-	}
-}
-
-func (e *endings) awaited() []int64 {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	return slices.Collect(maps.Keys(e.watchers))
-}
-
 // Wait returns a run once it has ended, on whichever node.
 func (s *Scheduler) Wait(ctx context.Context, id int64) (job.Run, error) {
 	end := make(chan job.Run, 1)
-	s.endings.watch(id, end)
-	row, err := readPatiently(ctx, func() (*store.Run, error) { return s.store.Run(ctx, id) })
+	s.endings.watch(id, end, false)
+	row, err := store.Patiently(ctx, func() (*store.Run, error) { return s.store.Run(ctx, id) })
 	if err == nil && !row.Status.Ended() {
+		if row.OwnerID != s.lease.holder() {
+			s.endings.locate(id, true)
+		}
 		return s.await(ctx, id, end)
 	}
 	s.endings.unwatch(id, end)
@@ -91,7 +49,7 @@ func (s *Scheduler) GetRun(ctx context.Context, id int64) (job.Run, error) {
 func publicRun(id int64, row *store.Run, err error) (job.Run, error) {
 	switch {
 	case errors.Is(err, store.ErrNotFound):
-		return job.Run{}, noSuchRun(id)
+		return job.Run{}, turn.NoSuchRun(id)
 	case err != nil:
 		return job.Run{}, err
 	}
@@ -110,5 +68,5 @@ func (s *Scheduler) Results(ctx context.Context, id int64) ([]job.Result, error)
 	if err != nil {
 		return nil, err
 	}
-	return publicResults(run.Workflow, rows), nil
+	return store.PublicResults(run.Workflow, rows), nil
 }

@@ -1,6 +1,7 @@
 package job
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -19,11 +20,14 @@ func (g *Graph) Definition() ([]byte, error) {
 // looked up in the workflow that is registered now.
 func ParseDefinition(definition []byte) (*Graph, error) {
 	var w Workflow
-	if err := json.Unmarshal(definition, &w); err != nil {
+	decoder := json.NewDecoder(bytes.NewReader(definition))
+	// An option from a newer release may be what makes the workflow safe to run.
+	decoder.DisallowUnknownFields()
+	if err := decoder.Decode(&w); err != nil {
 		return nil, fmt.Errorf("reading a stored workflow: %w", err)
 	}
 	for i := range w.Jobs {
-		if j := &w.Jobs[i]; j.Uses == "" && j.Run == nil && j.NeedsWorker() {
+		if j := &w.Jobs[i]; j.Kind() == KindFunc {
 			j.Func = notStored
 		}
 	}

@@ -79,10 +79,6 @@ type Job struct {
 	Estimate time.Duration `json:"estimate,omitempty"`
 }
 
-// NeedsWorker reports whether the job has a body to run. Signals and child
-// runs only wait.
-func (j *Job) NeedsWorker() bool { return j.Signal == "" && j.Workflow == "" }
-
 // Rule is the rule by which the job waits for those that it needs.
 func (j *Job) Rule() Rule {
 	if len(j.Undoes) > 0 {

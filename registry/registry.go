@@ -57,7 +57,7 @@ func (r *Registry) AddJob(name string, fn job.Func) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.types[name] != nil {
-		return fmt.Errorf("a job type named %q is already registered; rename one of them", name)
+		return &TakenError{Name: name}
 	}
 	r.types[name] = fn
 	r.changed()
@@ -88,7 +88,7 @@ func (r *Registry) ReplaceWorkflows(remove []string, add ...*job.Workflow) error
 	}
 	for _, g := range graphs {
 		if isFree, known := free[g.Name]; !isFree && (known || r.workflows[g.Name] != nil) {
-			return fmt.Errorf("a workflow named %q is already registered; rename one of them", g.Name)
+			return &TakenError{Name: g.Name, Workflow: true}
 		}
 		if err := r.guard(&g.Workflow); err != nil {
 			return fmt.Errorf("workflow %q: %w", g.Name, err)

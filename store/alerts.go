@@ -18,9 +18,9 @@ func (tx *Tx) PutAlert(a Alert) { tx.add(upsertAlerts, a.ID, a.Attempts, a.NextA
 
 const selectDueAlerts = "SELECT * FROM alerts WHERE next_at <= ? ORDER BY next_at LIMIT ?"
 
-// DueAlerts returns the first alerts whose NextAt has come.
+// DueAlerts locks and returns the first alerts whose NextAt has come.
 func (tx *Tx) DueAlerts(now Time, limit int) []Alert {
-	return selectAll[Alert](tx, selectDueAlerts, now, limit)
+	return selectAll[Alert](tx, selectDueAlerts+" {lock}", now, limit)
 }
 
 // HasDueAlerts reports whether [Tx.DueAlerts] would return any.

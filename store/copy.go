@@ -124,14 +124,14 @@ func copyTables(ctx context.Context, from *sqlx.Tx, to pgx.Tx) ([]TableCount, er
 		}
 		counts = append(counts, TableCount{table, rows})
 	}
-	_, err = to.Exec(ctx, insertUnreadableChange)
+	_, err = to.Exec(ctx, "INSERT INTO queued_counts SELECT 0, * FROM ("+countQueued+") q")
 	return counts, err
 }
 
 // claimEmpty keeps nodes out until the commit, and refuses a database that holds
 // more than a daemon leaves by starting and stopping.
 func claimEmpty(ctx context.Context, to pgx.Tx) error {
-	_, err := to.Exec(ctx, longTransaction+"; LOCK TABLE engine IN EXCLUSIVE MODE")
+	_, err := to.Exec(ctx, longTransaction+"; LOCK TABLE engine, nodes IN EXCLUSIVE MODE")
 	if err != nil {
 		return err
 	}

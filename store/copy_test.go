@@ -2,6 +2,7 @@ package store
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -64,9 +65,10 @@ func contentOf(t *testing.T, r *Reader, table string) (content []string) {
 func TestCopyKeepsEveryValueOfEveryTable(t *testing.T) {
 	file, url := testdb.SQLite(t), testdb.Postgres(t)
 	target := opened(t, url)
+	paused := joined(t, target)
 	transact(t, target, func(tx *Tx) {
-		tx.PutNode(Node{ID: 1, StartedAt: epoch, ExpiresAt: 1, JobTypes: JSON("[]"), Listeners: JSON("[]"), Config: JSON("{}")})
-		tx.List(1, "left by a daemon that was killed", "d")
+		tx.exec("UPDATE nodes SET expires_at = started_at")
+		tx.List(paused, "left by a daemon that was killed", "d")
 	})
 	check(t, opened(t, file).Close())
 	schema := columnsOf(t, target.Reader, false)
@@ -102,8 +104,11 @@ func TestCopyKeepsEveryValueOfEveryTable(t *testing.T) {
 		same(t, table, contentOf(t, target.Reader, table), contentOf(t, source, table))
 	}
 
-	transact(t, target, func(tx *Tx) {
-		same(t, "a paused node's being lost", tx.Lost, true)
+	tx, err := target.Begin()
+	check(t, err)
+	tx.AddAudit(Audit{At: epoch})
+	same(t, "a paused node's being shut out", errors.Is(tx.Commit(), ErrFenced), true)
+	transact(t, opened(t, url), func(tx *Tx) {
 		same(t, "the next run's id", addEnded(tx, epoch, 0).ID, 42)
 		tx.AddAudit(Audit{At: epoch, Actor: "newest"})
 	})
@@ -115,7 +120,7 @@ func TestCopyRefuses(t *testing.T) {
 	for cause, fill := range map[string]func(*Tx){
 		"runs of its own": func(tx *Tx) { addEnded(tx, epoch, 1) },
 		"process is using it": func(tx *Tx) {
-			tx.PutNode(Node{ID: 1, StartedAt: epoch, ExpiresAt: tx.Now.Add(time.Hour), JobTypes: JSON("[]"), Listeners: JSON("[]"), Config: JSON("{}")})
+			joined(t, tx.store)
 		},
 		"tokens of its own": func(tx *Tx) {
 			tx.exec("INSERT INTO tokens (name, hash, role, created_at) VALUES ('ci', 'h', 'operator', ?)", epoch)

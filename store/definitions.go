@@ -13,7 +13,14 @@ var insertDefinitions = newBulk("INSERT INTO definitions ({columns}) {rows} ON C
 	"hash text, workflow text, spec text")
 
 // AddDefinition stores a definition unless it is there.
-func (tx *Tx) AddDefinition(d Definition) { tx.add(insertDefinitions, d.Hash, d.Workflow, d.Spec) }
+func (tx *Tx) AddDefinition(d Definition) {
+	if !tx.defining {
+		// One that is there must not be deleted before this transaction has put it to use.
+		tx.defining = true
+		tx.await("pg_advisory_xact_lock_shared", Lock{Kind: LockDefinitions})
+	}
+	tx.add(insertDefinitions, d.Hash, d.Workflow, d.Spec)
+}
 
 const selectSpec = "SELECT spec FROM definitions WHERE hash = ?"
 
@@ -36,16 +43,15 @@ func (tx *Tx) Unlist(node Ref, workflow string) {
 	tx.exec("DELETE FROM catalog WHERE workflow = ? AND node_id = ?", workflow, node)
 }
 
-const selectListed = "SELECT definition FROM catalog WHERE workflow = ? ORDER BY node_id DESC LIMIT 1"
+const selectListings = "SELECT * FROM catalog WHERE workflow = ? ORDER BY node_id DESC"
 
-// Listed returns the hash of a workflow's definition on the newest node that has
-// it, or "".
-func (tx *Tx) Listed(workflow string) string {
-	return first(selectAll[string](tx, selectListed, workflow))
+// Listings returns what each node has registered under a workflow's name, newest node first.
+func (tx *Tx) Listings(workflow string) []Listing {
+	return selectAll[Listing](tx, selectListings, workflow)
 }
 
 // Listed returns the hash of a workflow's definition on the newest node that has
 // it, or [ErrNotFound].
 func (r *Reader) Listed(ctx context.Context, workflow string) (string, error) {
-	return readOne[string](ctx, r, selectListed, workflow)
+	return readOne[string](ctx, r, "SELECT definition FROM catalog WHERE workflow = ? ORDER BY node_id DESC LIMIT 1", workflow)
 }

@@ -6,18 +6,18 @@ import (
 	"strings"
 	"sync"
 	"time"
-
-	"github.com/jmoiron/sqlx"
 )
 
 // dialect is what differs between the databases' SQL. A query is written with ?
-// for its arguments, and may have one {in}, which tests membership in the list
-// that is its argument.
+// for its arguments. Each {in} tests membership in the list that is its argument,
+// and {lock} locks the rows that a SELECT returns, passing over any that another
+// transaction has locked.
 type dialect interface {
-	// in is the SQL for {in}.
+	// in and lock are the SQL for {in} and {lock}.
 	in() string
-	// list converts the argument of {in}.
-	list(ids []int64) any
+	lock() string
+	// list converts the argument of {in}, a slice of integers or strings.
+	list(values any) any
 	// expand makes the statements that apply b to rows, which holds the values
 	// of one row after another.
 	expand(b *bulk, rows []any) []statement
@@ -27,29 +27,19 @@ type dialect interface {
 
 // writer is the connection on which transactions run.
 type writer interface {
-	// begin waits for the write lock.
 	begin(ctx context.Context, tx *Tx) error
-	// send runs statements in order.
-	send(ctx context.Context, statements []statement) error
-	// commit runs the last statements and commits. After an error nothing has
+	// run runs statements in order.
+	run(ctx context.Context, statements []statement) error
+	// commit runs the unsent statements and commits. After an error nothing has
 	// been committed, unless it says that this is unknown.
-	commit(ctx context.Context, tx *Tx, statements []statement) error
+	commit(ctx context.Context, tx *Tx) error
 	// confirm ends a transaction that wrote nothing. It returns nil only if what
 	// the transaction read is as durable as a commit, since answers rest on that.
-	confirm(ctx context.Context) error
+	confirm(ctx context.Context, tx *Tx) error
 	rollback(ctx context.Context)
-	// conn serves the reads of the open transaction.
-	conn() sqlx.QueryerContext
-	// bound limits how long a transaction may take.
-	bound() (context.Context, context.CancelFunc)
 	// tidy drops what is kept only for a while, outside any transaction.
 	tidy(ctx context.Context, now time.Time) error
 	close() error
-}
-
-type statement struct {
-	query string
-	args  []any
 }
 
 // bulk is a statement over many rows. In its query, {rows} is a SELECT or VALUES

@@ -2,21 +2,17 @@
 // the engine and the daemon; unlike the tables, its Go API may change in any
 // release.
 //
-// There is one writer at a time. A [Tx] holds SQLite's write lock, or on
-// PostgreSQL the lock on the one row of the engine table, so that whoever is in
-// a Tx sees all that has been committed and nothing changes under it. On
-// PostgreSQL a Tx begins by reading the [Changes] that other nodes have
-// committed since this node's last one.
+// Each node has one [Tx] at a time, and on PostgreSQL the nodes' transactions go on
+// side by side. A row is written only by the node that owns it (ownership.go), or
+// under a lock that is tried and never waited for (locks.go). So no node's
+// transaction waits for another's. A transaction of a node that has been given up
+// for dead fails (nodes.go). SQLite has one node, which owns all and gets every lock.
 //
-// A Tx buffers its writes and sends them in bulk, before a read that might need
-// them and at the commit. Its first error sticks: later reads return nothing,
-// and Commit returns the error. Callers therefore check once.
+// A Tx buffers its writes and sends them in bulk, with a read that might need them
+// or with the commit, so one that reads nothing costs one round trip. Its first
+// error sticks: later reads return nothing, and Commit returns the error. Callers
+// therefore check once.
 //
-// A Commit that returns nil, even of a Tx that only read, means that all it saw
-// will be found again: SQLite's files are still in place, and PostgreSQL's
-// synchronous standby, if there is one, has it too. See [Tx.Unacknowledged] for
-// the one exception.
-//
-// Each query is written once. What differs between the databases is in the files
-// that are named for them.
+// Each query is written once. What differs between the databases is in sqlite.go
+// and postgres.go.
 package store

@@ -5,6 +5,9 @@ type Key struct {
 	Workflow, Key string
 }
 
+// Lock is held by the transaction that starts a run with the key.
+func (k Key) Lock() Lock { return Lock{LockKey, k.Workflow + "[" + k.Key} }
+
 // keyed is what a transaction knows of a key. Its id is zero if no run has it.
 type keyed struct {
 	id    int64
@@ -21,33 +24,38 @@ func (tx *Tx) noteKey(k Key, known keyed) {
 	tx.keys[k] = known
 }
 
-// LookUpKeys reads in bulk what [Tx.RunByKey] would read one key at a time.
-func (tx *Tx) LookUpKeys(keys ...Key) {
-	var rows []any
+// lookingUp returns the queries that try the locks of some keys, and then find their runs.
+func (tx *Tx) lookingUp(keys []Key) []statement {
+	var locks []Lock
+	var values []any
 	for _, k := range keys {
-		if _, known := tx.keys[k]; !known {
-			rows = append(rows, k.Workflow, k.Key)
+		locks, values = append(locks, k.Lock()), append(values, k.Workflow, k.Key)
+	}
+	if len(keys) == 0 {
+		return nil
+	}
+	queries := tx.trying(locks...)
+	for _, s := range tx.store.dialect.expand(selectKeys, values) {
+		s.scan = func(r rows) error {
+			for r.Next() {
+				var id Ref
+				var k Key
+				if err := r.Scan(&id, &k.Workflow, &k.Key); err != nil {
+					return err
+				}
+				tx.noteKey(k, keyed{id: int64(id)})
+			}
+			return r.Err()
 		}
+		queries = append(queries, s)
 	}
-	if len(rows) == 0 {
-		return
-	}
-	type found struct {
-		ID       Ref    `db:"id"`
-		Workflow string `db:"workflow"`
-		Key      string `db:"key"`
-	}
-	for _, s := range tx.store.dialect.expand(selectKeys, rows) {
-		for _, f := range scanAll[found](tx, s) {
-			tx.noteKey(Key{f.Workflow, f.Key}, keyed{id: int64(f.ID)})
-		}
-	}
+	return queries
 }
 
-// RunByKey returns the run with that key, or nil. It may lack this transaction's
-// changes to the run, so it must not be put.
+// RunByKey returns the run with a key that [Tx.Look] was asked about, or nil. Only
+// under the key's lock does nil mean that no other node is starting one. The run may
+// lack this transaction's changes, so it must not be put.
 func (tx *Tx) RunByKey(k Key) *Run {
-	tx.LookUpKeys(k)
 	if known := tx.keys[k]; known.id == 0 || known.added != nil {
 		return known.added
 	}

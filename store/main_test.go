@@ -173,3 +173,12 @@ func columnsOf(t testing.TB, r *Reader, views bool) map[string][]string {
 	}
 	return columns
 }
+
+// joined makes s a node.
+func joined(t testing.TB, s *Store) Ref {
+	t.Helper()
+	n := &Node{StartedAt: epoch, JobTypes: JSON("[]"), Listeners: JSON("[]"), Config: JSON("{}")}
+	_, err := s.Join(n)
+	check(t, err)
+	return n.ID
+}

@@ -52,9 +52,8 @@ func (l *liveLease) Error() string {
 // fencePostgres takes the writer's lock, so no node joins, and holds back the
 // heartbeats, so no lease that has run out is renewed.
 //
-// A node that was starting or paused comes back to tables that it does not know.
-// The unreadable change makes it read them afresh, and then it finds out: a later
-// release checks the format, and 0.1.0 fails on the columns that nodes has gained.
+// A node of 0.1.0 that was starting or paused then fails for want of its table of
+// changes. A later one finds that it has been given up, and checks the format as it rejoins.
 func fencePostgres(ctx context.Context, tx *sql.Tx) error {
 	if _, err := tx.ExecContext(ctx, longTransaction+"; LOCK TABLE engine, nodes IN EXCLUSIVE MODE"); err != nil {
 		return err
@@ -68,17 +67,13 @@ func fencePostgres(ctx context.Context, tx *sql.Tx) error {
 		return cmp.Or[error](err, &lease)
 	}
 	_, err = tx.ExecContext(ctx, `UPDATE nodes SET left_at = clock_timestamp(), job_types = '[]', config = '{}' WHERE left_at IS NULL;
-		DELETE FROM catalog;`+insertUnreadableChange)
+		DELETE FROM catalog`)
 	return err
 }
 
-const (
-	// longTransaction begins one that may take any time, and must be durable.
-	longTransaction = `SET TRANSACTION ISOLATION LEVEL READ COMMITTED; SET LOCAL statement_timeout = 0;
-		SELECT set_config('synchronous_commit', replace(current_setting('synchronous_commit'), 'off', 'on'), true)`
-	// insertUnreadableChange makes a node that was only paused read all afresh.
-	insertUnreadableChange = "INSERT INTO changes SELECT coalesce(max(seq), 0) + 1, clock_timestamp(), '', NULL FROM changes"
-)
+// longTransaction begins one that may take any time, and must be durable.
+const longTransaction = `SET TRANSACTION ISOLATION LEVEL READ COMMITTED; SET LOCAL statement_timeout = 0;
+	SELECT set_config('synchronous_commit', replace(current_setting('synchronous_commit'), 'off', 'on'), true)`
 
 // leaseWait covers the default lease.
 const leaseWait = 15 * time.Second
@@ -102,12 +97,9 @@ func migrateAfterLeases(ctx context.Context, db *sqlx.DB) error {
 }
 
 // checkFormat stops a node that has slept through an upgrade.
-func (w *postgresWriter) checkFormat(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, w.silenceLimit())
+func (s *Store) checkFormat() error {
+	ctx, cancel := context.WithTimeout(context.Background(), s.cluster.silenceLimit())
 	defer cancel()
-	var format int64
-	if err := w.c.GetContext(ctx, &format, selectFormat); err != nil || format <= latestFormat {
-		return err
-	}
-	return newerError(format)
+	_, err := s.readFormat(ctx)
+	return s.wrap(err)
 }

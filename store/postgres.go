@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"net"
@@ -21,7 +20,9 @@ type postgres struct{}
 
 func (postgres) in() string { return "= ANY(?)" }
 
-func (postgres) list(ids []int64) any { return ids }
+func (postgres) lock() string { return "FOR UPDATE SKIP LOCKED" }
+
+func (postgres) list(values any) any { return values }
 
 func (postgres) explain(err error) error {
 	// A prepared statement that already exists, or does not.
@@ -34,6 +35,9 @@ func (postgres) explain(err error) error {
 // expand sends each column as one array, so that one prepared statement serves
 // any number of rows.
 func (postgres) expand(b *bulk, rows []any) []statement {
+	if len(rows) == len(b.columns) {
+		return []statement{expandOne(b, rows)}
+	}
 	query := b.text(0, func() string {
 		arrays := make([]string, len(b.columns))
 		for i, c := range b.columns {
@@ -65,7 +69,26 @@ func (postgres) expand(b *bulk, rows []any) []statement {
 			args[i] = arrayOf(values, width, func(v any) []byte { return v.([]byte) })
 		}
 	}
-	return []statement{{query, args}}
+	return []statement{{query: query, args: args}}
+}
+
+// expandOne spares a hand-off the arrays, and the joins that they need.
+func expandOne(b *bulk, row []any) statement {
+	query := b.text(-1, func() string {
+		values := make([]string, len(b.columns))
+		for i, c := range b.columns {
+			values[i] = fmt.Sprintf("$%d::%s", i+1, c.kind)
+		}
+		return "SELECT " + strings.Join(values, ", ")
+	})
+	for i, value := range row {
+		if at, isTime := value.(Time); isTime && at != 0 {
+			row[i] = at.Std()
+		} else {
+			row[i] = plain(value)
+		}
+	}
+	return statement{query: query, args: row}
 }
 
 // arrayOf converts every stride-th value.
@@ -119,7 +142,7 @@ func openPostgres(ctx context.Context, url string, lease time.Duration) (*Store,
 	if err != nil {
 		return nil, err
 	}
-	w := &postgresWriter{config: config, lease: lease, id: rand.Text(), seen: -1, primary: newPrimary()}
+	w := &postgresWriter{config: config, lease: lease, primary: newPrimary()}
 	config.ValidateConnect, config.OnNotice = w.primary.admit, w.notice
 	recheck := stdlib.OptionResetSession(w.primary.recheck)
 	r, err := postgresReader(ctx, config, recheck)
@@ -132,7 +155,7 @@ func openPostgres(ctx context.Context, url string, lease time.Duration) (*Store,
 			return nil, errors.Join(r.wrap(err), r.Close())
 		}
 	}
-	// Two connections: one writes, and heartbeats never wait for the other.
+	// One connection has the transactions. Heartbeats and run ids never wait for those.
 	w.db = connectPostgres(config, 2, recheck)
 	return &Store{Reader: r, writer: w, cluster: w}, nil
 }

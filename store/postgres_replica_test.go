@@ -14,11 +14,12 @@ func TestTransactionThatOnlyReadsWaitsForTheStandbyToHaveWhatItSaw(t *testing.T)
 	primary := testdb.NewServer(t)
 	db, err := primary.NewDatabase()
 	check(t, err)
-	check(t, opened(t, db).Close())
+	s := opened(t, db)
+	joined(t, s)
 	check(t, primary.Set("synchronous_standby_names", "*"))
 	transact(t, opened(t, db+"&synchronous_commit=local"), func(tx *Tx) { addEnded(tx, epoch, 1) })
 
-	s := opened(t, db)
+	s.cluster.hangUp() // The server has restarted.
 	read := func() error {
 		tx, err := s.Begin()
 		check(t, err)
@@ -38,10 +39,8 @@ func TestTransactionThatOnlyReadsWaitsForTheStandbyToHaveWhatItSaw(t *testing.T)
 	}
 	cancelling.Wait()
 
-	standby := primary.NewStandby(t)
-	check(t, read())
-	// What has been confirmed once needs the standby no more.
-	check(t, standby.Stop())
+	primary.NewStandby(t)
+	joined(t, s)
 	check(t, read())
 }
 
@@ -57,13 +56,15 @@ func TestOpenConnectionsLeaveADemotedServer(t *testing.T) {
 	transact(t, s, func(*Tx) {})
 	same(t, "the first server's runs", rowCount(t, s.Reader, "runs"), 0)
 	listening, ended := make(chan struct{}, 1), make(chan error)
-	go func() { ended <- s.Listen(t.Context(), func() { listening <- struct{}{} }) }()
+	go func() { ended <- s.Listen(t.Context(), 1, func(News) { listening <- struct{}{} }) }()
 	<-listening
 
 	execute(t, db, "ALTER SYSTEM SET default_transaction_read_only = on")
 	execute(t, db, "SELECT pg_reload_conf()")
-	for tx, err := s.Begin(); err == nil; tx, err = s.Begin() {
-		check(t, tx.Commit())
+	for err == nil {
+		tx, _ := s.Begin()
+		tx.AddAudit(Audit{At: epoch})
+		err = tx.Commit()
 	}
 	failsWith(t, <-ended, "canceled")
 	transact(t, s, func(tx *Tx) { addEnded(tx, epoch, 1) })

@@ -1,11 +1,9 @@
 package store
 
 import (
-	"context"
 	"errors"
 	"sync/atomic"
 
-	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 )
 
@@ -16,9 +14,6 @@ import (
 // has it. So seeing a change proves nothing. What does is a later commit whose own
 // wait ran to its end, since the standby takes commits in order.
 type standby struct {
-	hasStandby bool
-	// confirmed is the last change that the standby is known to have.
-	confirmed int64
 	// unreplicated is set when the server says that it gave up a wait.
 	unreplicated atomic.Bool
 }
@@ -30,29 +25,4 @@ func (s *standby) notice(_ *pgconn.PgConn, n *pgconn.Notice) {
 	if n.File == "syncrep.c" && n.SeverityUnlocalized == "WARNING" {
 		s.unreplicated.Store(true)
 	}
-}
-
-// replicate sends a batch that commits, and returns nil only if the standby has it.
-func (w *postgresWriter) replicate(ctx context.Context, batch *pgx.Batch) error {
-	w.unreplicated.Store(false)
-	err := w.pipeline(ctx, batch)
-	if err == nil && w.unreplicated.Load() {
-		return errNotReplicated
-	}
-	return err
-}
-
-// confirm commits, if need be. Taking the lock wrote to the server's log, so even
-// this commit waits for the standby.
-func (w *postgresWriter) confirm(ctx context.Context) error {
-	if !w.hasStandby || w.confirmed == w.seen {
-		w.rollback(ctx)
-		return nil
-	}
-	if err := w.replicate(ctx, batchOf([]statement{{query: "COMMIT"}})); err != nil {
-		w.forget()
-		return err
-	}
-	w.confirmed = w.seen
-	return nil
 }

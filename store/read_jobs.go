@@ -100,15 +100,5 @@ func (r *Reader) SignalSender(ctx context.Context, runID int64, name string) (Si
 // EndedRuns returns the ID and FinishedAt of the last runs of a workflow that
 // began and have ended, newest first.
 func (r *Reader) EndedRuns(ctx context.Context, workflow string, limit int) ([]*Run, error) {
-	// The bound on the id steps over a backlog of queued runs.
-	return readAll[*Run](ctx, r, `SELECT id, finished_at FROM runs WHERE workflow = ? AND started_at IS NOT NULL AND finished_at IS NOT NULL
-		AND id <= (SELECT max(id) FROM (SELECT max(id) AS id FROM runs WHERE status = 'succeeded'
-			UNION ALL SELECT max(id) FROM runs WHERE status = 'failed' UNION ALL SELECT max(id) FROM runs WHERE status = 'cancelled') newest)
-		ORDER BY id DESC LIMIT ?`, workflow, limit)
-}
-
-// RunDurations returns the successes of one run.
-func (r *Reader) RunDurations(ctx context.Context, runID int64) ([]Duration, error) {
-	return readAll[Duration](r.manyRows(ctx), r,
-		"SELECT job, started_at, finished_at FROM results WHERE run_id = ? AND status = 'succeeded' AND started_at IS NOT NULL", runID)
+	return readAll[*Run](ctx, r, "SELECT id, finished_at "+lastEndedRuns, workflow, limit)
 }

@@ -11,7 +11,7 @@ type Listing struct {
 
 // Listings returns what each node has registered under a workflow's name.
 func (r *Reader) Listings(ctx context.Context, workflow string) ([]Listing, error) {
-	return readAll[Listing](ctx, r, "SELECT * FROM catalog WHERE workflow = ?", workflow)
+	return readAll[Listing](ctx, r, selectListings, workflow)
 }
 
 // NameRange chooses the first Limit workflows after a name. Only, if set, chooses that one.

@@ -8,6 +8,10 @@ import (
 	"github.com/workflowd/workflowd/job"
 )
 
+// SmallOutput is the size up to which an output stays with its [Result] in memory.
+// A larger one is read when it is needed.
+const SmallOutput = 512
+
 // Result is a row of results.
 type Result struct {
 	RunID      int64      `db:"run_id"`
@@ -29,6 +33,9 @@ type Result struct {
 
 // Whole reports whether Output is there, if the job has one.
 func (r *Result) Whole() bool { return len(r.Output) == r.OutputSize }
+
+// FailsRun reports whether the result is a failure that is not tolerated.
+func (r *Result) FailsRun() bool { return r.Status == job.Failed && !r.Tolerated }
 
 // RanUntil returns when the job ended, or zero if it has not or made no attempt.
 func (r *Result) RanUntil() int64 {
@@ -62,9 +69,6 @@ func (tx *Tx) AddResult(workflow string, r *Result) {
 	if r.OutputSize = len(r.Output); r.OutputSize > SmallOutput {
 		r.Output = nil
 	}
-	if tx.journals() {
-		tx.outgoing.Results = append(tx.outgoing.Results, r)
-	}
 }
 
 const (
@@ -92,6 +96,11 @@ func (tx *Tx) Result(runID int64, name string) *Result {
 // Result returns a job's whole result, or [ErrNotFound].
 func (r *Reader) Result(ctx context.Context, runID int64, name string) (*Result, error) {
 	return readOne[*Result](ctx, r, selectResult, runID, name)
+}
+
+// ResultsNamed returns the results of some of a run's jobs, with their small outputs.
+func (r *Reader) ResultsNamed(ctx context.Context, runID int64, names []string) ([]*Result, error) {
+	return readAll[*Result](r.manyRows(ctx), r, selectLightResults+" AND job {in}", []int64{runID}, names)
 }
 
 // WholeResults returns a run's results with their outputs, in the order in which they ended.
@@ -126,15 +135,38 @@ func (tx *Tx) ReadUnread(runIDs []int64) []Tally {
 
 // Duration is how long a job that succeeded took.
 type Duration struct {
+	RunID      int64  `db:"run_id"`
 	Job        string `db:"job"`
 	StartedAt  Time   `db:"started_at"`
 	FinishedAt Time   `db:"finished_at"`
 }
 
+// lastEndedRuns takes a workflow and a limit. The bound on the id steps over a backlog of queued runs.
+const lastEndedRuns = `FROM runs WHERE workflow = ? AND started_at IS NOT NULL AND finished_at IS NOT NULL
+	AND id <= (SELECT max(id) FROM (SELECT max(id) AS id FROM runs WHERE status = 'succeeded'
+		UNION ALL SELECT max(id) FROM runs WHERE status = 'failed' UNION ALL SELECT max(id) FROM runs WHERE status = 'cancelled') newest)
+	ORDER BY id DESC LIMIT ?`
+
+// Items can make a small graph's runs large, so the rows are bounded too.
+const selectDurations = `SELECT * FROM (SELECT run_id, job, started_at, finished_at FROM results WHERE run_id IN (SELECT id ` + lastEndedRuns + `)
+	AND status = 'succeeded' AND started_at IS NOT NULL ORDER BY run_id DESC LIMIT 200000) newest ORDER BY run_id`
+
 // Durations returns the successes in the last few of a workflow's ended runs,
 // oldest first. It may miss those of this transaction.
 func (tx *Tx) Durations(workflow string, runs int) []Duration {
-	return peekAll[Duration](tx, `SELECT job, started_at, finished_at FROM results
-		WHERE run_id IN (SELECT id FROM runs WHERE workflow = ? AND started_at IS NOT NULL AND finished_at IS NOT NULL ORDER BY id DESC LIMIT ?)
-		  AND status = 'succeeded' AND started_at IS NOT NULL ORDER BY run_id`, workflow, runs)
+	return peekAll[Duration](tx, selectDurations, workflow, runs)
+}
+
+// Durations is [Tx.Durations].
+func (r *Reader) Durations(ctx context.Context, workflow string, runs int) ([]Duration, error) {
+	return readAll[Duration](r.manyRows(ctx), r, selectDurations, workflow, runs)
+}
+
+// PublicResults returns some results as users see them.
+func PublicResults(workflow string, rows []*Result) []job.Result {
+	results := make([]job.Result, len(rows))
+	for i, row := range rows {
+		results[i] = row.Public(workflow)
+	}
+	return results
 }

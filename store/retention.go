@@ -27,9 +27,10 @@ func (a *allowance) spent() bool { return a.rows <= 0 || a.bytes <= 0 }
 
 // expired is the condition of a run that ended before a time. A child stays for as
 // long as its parent, which may yet read it or retry it, and any run for as long as
-// a listener or a follower has yet to hear of it.
+// one below it is unfinished, or a listener or a follower has yet to hear of it.
 const expired = `finished_at < ? AND NOT EXISTS (SELECT 1 FROM runs parent WHERE parent.id = runs.parent_id)
 	AND NOT EXISTS (SELECT 1 FROM listener_calls c WHERE c.workflow = runs.workflow AND c.run_id = runs.id)
+	AND NOT EXISTS (SELECT 1 FROM runs below WHERE below.root_id = runs.id AND below.finished_at IS NULL)
 	AND NOT EXISTS (SELECT 1 FROM unfollowed_runs u WHERE u.run_id = runs.id)`
 
 // ExpiredRuns returns one step's worth of the runs that ended from from on and
@@ -54,8 +55,10 @@ func (r *Reader) ExpiredRuns(ctx context.Context, from, cutoff Time) (ids []int6
 // DeleteRuns deletes those of some runs that are still expired. From then on they
 // do not exist, and [Tx.Sweep] deletes their rows in other tables.
 func (tx *Tx) DeleteRuns(ids []int64, cutoff Time) {
+	// A family that is being retried has its root locked.
+	ids = selectAll[int64](tx, "SELECT id FROM runs WHERE id {in} AND owner_id IS NULL {lock}", ids)
 	// The CASE keeps the planner from going through every expired run by runs_by_end.
-	tx.exec("INSERT INTO deleted_runs SELECT id FROM runs WHERE id {in} AND CASE WHEN "+expired+" THEN TRUE ELSE FALSE END", ids, cutoff)
+	tx.exec("INSERT INTO deleted_runs SELECT id FROM runs WHERE id {in} AND CASE WHEN "+expired+" THEN TRUE ELSE FALSE END", append(ids, 0), cutoff)
 	tx.exec("DELETE FROM runs WHERE id IN (SELECT id FROM deleted_runs)")
 }
 
@@ -74,6 +77,7 @@ var runTables = []struct{ name, key, large string }{
 	{"past_attempts", "run_id, job, attempt", "output"},
 	{"tasks", "run_id, job", "job"},
 	{"signals", "run_id, name", "data"},
+	{"offers", "run_id, job", "spec"},
 	{"undoable", "run_id, job", "job"},
 	{"audit", "run_id, id", "detail"},
 	{"logs", "run_id, job, attempt, byte_offset", "data"},
@@ -116,6 +120,7 @@ func (r *Reader) OldRecords(ctx context.Context, cutoff Time) (o OldRecords, err
 	// No run refers to a node that left before the oldest run was asked for. The
 	// newest node stays, since the next one's id follows from it.
 	if o.nodes, err = readAll[int64](ctx, r, `SELECT id FROM nodes WHERE left_at < ? AND id < (SELECT max(id) FROM nodes)
+		AND NOT EXISTS (SELECT 1 FROM fences WHERE node_id = id)
 		AND left_at < coalesce((SELECT created_at FROM runs ORDER BY id LIMIT 1), ?) LIMIT ?`, cutoff, cutoff, stepRows); err != nil {
 		return o, err
 	}
@@ -144,10 +149,11 @@ func (r *Reader) UnusedDefinitions(ctx context.Context) ([]string, error) {
 
 // DeleteDefinition deletes a definition that was unused at some moment after
 // since, unless it has come into use. A run that took it up after that moment is
-// unfinished or has only just ended, so the other runs need not be read again.
+// unfinished or has only just ended, so the other runs need not be read again. The
+// transaction must hold [LockDefinitions].
 func (tx *Tx) DeleteDefinition(hash string, since Time) {
 	tx.exec(`DELETE FROM definitions WHERE hash = ?
 		AND NOT EXISTS (SELECT 1 FROM catalog WHERE definition = hash)
-		AND NOT EXISTS (SELECT 1 FROM runs WHERE status IN ('queued', 'running') AND definition = hash)
+		AND NOT EXISTS (SELECT 1 FROM runs WHERE `+isUnfinished+` AND definition = hash)
 		AND NOT EXISTS (SELECT 1 FROM runs WHERE finished_at >= ? AND definition = hash)`, hash, since)
 }

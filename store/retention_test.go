@@ -16,8 +16,8 @@ func TestSweepKnowsEveryTableWithARunID(t *testing.T) {
 	maps.DeleteFunc(tables, func(_ string, columns []string) bool {
 		return !slices.ContainsFunc(columns, func(c string) bool { return strings.HasPrefix(c, "run_id ") })
 	})
-	// A run does not expire while it has rows in these.
-	swept := []string{"listener_calls", "unfollowed_runs"}
+	// A run does not expire while it has rows in the first two, and nodes delete their own in the others.
+	swept := []string{"listener_calls", "unfollowed_runs", "mail", "gate_use"}
 	for _, table := range runTables {
 		swept = append(swept, table.name)
 	}
@@ -109,8 +109,7 @@ func TestOldRecordsGoUnlessSomethingNeedsThem(t *testing.T) {
 			addEnded(tx, epoch+50, 0)
 			// Node 2 may have worked on the run, 3 is present, and 4 is the newest.
 			for id, left := range map[Ref]Time{1: epoch, 2: epoch + 60, 3: 0, 4: epoch} {
-				tx.PutNode(Node{ID: id, StartedAt: epoch, Listeners: JSON("[]"), JobTypes: JSON("[]"), Config: JSON("{}")})
-				tx.RemoveNode(id, left)
+				tx.exec("INSERT INTO nodes (id, host, pid, one_run, started_at, left_at, job_types, config) VALUES (?, '', 0, FALSE, ?, ?, '[]', '{}')", id, epoch, left)
 			}
 			tx.AddAudit(Audit{At: epoch, Action: "old"})
 			tx.AddAudit(Audit{At: epoch, Action: "of a run", RunID: 1})

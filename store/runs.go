@@ -1,9 +1,9 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
-	"strings"
 
 	"github.com/workflowd/workflowd/job"
 )
@@ -26,6 +26,8 @@ type Run struct {
 	StartedBy   Text       `db:"started_by" json:",omitempty"`
 	ParentID    Ref        `db:"parent_id" json:",omitempty"`
 	ParentJob   Text       `db:"parent_job" json:",omitempty"`
+	// RootID is the run at the top of its family, unless that is this one.
+	RootID Ref `db:"root_id" json:",omitempty"`
 
 	// Jobs counts the graph's jobs. The other two are the supervisor's tally of
 	// the results that it has read. None counts items.
@@ -39,8 +41,8 @@ type Run struct {
 	Nonce string `db:"nonce"`
 	// Series names runs of which at most SeriesLimit may go at once, such as
 	// those of one backfill.
-	Series      Text `db:"series" json:",omitempty"`
-	SeriesLimit int  `db:"series_limit" json:",omitempty"`
+	Series      Series `db:"series" json:",omitempty"`
+	SeriesLimit int    `db:"series_limit" json:",omitempty"`
 	// Held is true while a queued run waits for room in its series or, if it has
 	// none, for its scheduled time.
 	Held bool `db:"held" json:",omitempty"`
@@ -59,8 +61,14 @@ type Run struct {
 	TimeoutAt     Time `db:"timeout_at" json:",omitempty"`
 	// DueAt is when the run next needs attention for the passing of time.
 	DueAt Time `db:"due_at" json:",omitempty"`
-	// OwnerID is the node that keeps the run to itself for as long as it is present.
+	// OwnerID is the node that alone may change an unfinished run, if it has one.
 	OwnerID Ref `db:"owner_id" json:",omitempty"`
+
+	// HasTasks is true if a job of the run has a task. It is not stored, and only the
+	// reads that bring a run into memory fill it in.
+	HasTasks bool `db:"has_tasks" json:"-"`
+	// ByClock is true of a run that a schedule has just started for a slot. It is not stored.
+	ByClock bool `db:"-" json:"-"`
 
 	buffered, unsaved bool
 }
@@ -87,30 +95,13 @@ const (
 	ForcedCancel = 2
 )
 
-// Stops reports whether the run's halt applies to a job. TimedOutAbove says that
-// the run's timeout stopped a job above it.
-func (r *Run) Stops(j *job.Job, timedOutAbove bool) bool {
-	switch {
-	case r.Halt == "":
-		return false
-	case j.When == job.Always || len(j.Undoes) > 0:
-		return r.Cancels >= ForcedCancel
-	case j.When == job.AnyFailed && r.Cancels == 0:
-		return r.Halt == HaltTimeout && !timedOutAbove
-	}
-	return true
-}
-
 // TimedOut reports whether a job's result is the work of the run's timeout.
 func (r *Run) TimedOut(result *Result) bool {
 	return r.Halt == HaltTimeout && result.Status == job.Cancelled
 }
 
-// BackfillSeries begins the Series of a backfill's runs.
-const BackfillSeries = "backfill:"
-
-// IsBackfill reports whether a backfill started the run.
-func (r *Run) IsBackfill() bool { return strings.HasPrefix(string(r.Series), BackfillSeries) }
+// Root returns the id of the run at the top of the run's family.
+func (r *Run) Root() int64 { return cmp.Or(int64(r.RootID), r.ID) }
 
 // Public is the run as users see it.
 func (r *Run) Public() job.Run {
@@ -127,7 +118,7 @@ const (
 		jobs_ended bigint, jobs_failed bigint, definition text, held boolean, opening boolean, signalled boolean, halt text,
 		cancels bigint, retries bigint, recursions bigint, deadline_state text, timeout_at timestamptz, due_at timestamptz, owner_id bigint`
 	fixedRunColumns = `workflow text, key text, scheduled_at timestamptz, created_at timestamptz, deadline_at timestamptz, tenant text,
-		priority bigint, started_by text, parent_id bigint, parent_job text, jobs bigint, nonce text, series text, series_limit bigint, params text`
+		priority bigint, started_by text, parent_id bigint, parent_job text, root_id bigint, jobs bigint, nonce text, series text, series_limit bigint, params text`
 )
 
 var (
@@ -143,19 +134,20 @@ func (r *Run) appendChanging(row []any) []any {
 
 func (r *Run) appendFixed(row []any) []any {
 	return append(row, r.Workflow, r.Key, r.ScheduledAt, r.CreatedAt, r.DeadlineAt, r.Tenant,
-		r.Priority, r.StartedBy, r.ParentID, r.ParentJob, r.Jobs, r.Nonce, r.Series, r.SeriesLimit, r.Params)
+		r.Priority, r.StartedBy, r.ParentID, r.ParentJob, r.RootID, r.Jobs, r.Nonce, r.Series, r.SeriesLimit, r.Params)
 }
 
 // Identity returns a text that only this database and its copies have.
-func (tx *Tx) Identity() string { return first(peekAll[string](tx, "SELECT identity FROM engine")) }
+func (tx *Tx) Identity() string {
+	if tx.store.identity == "" {
+		tx.store.identity = first(peekAll[string](tx, "SELECT identity FROM engine"))
+	}
+	return tx.store.identity
+}
 
 // AddRun gives a new run its id, and saves it as [Tx.PutRun] does.
 func (tx *Tx) AddRun(r *Run) {
-	if tx.lastRunID < 0 {
-		tx.lastRunID = first(peekAll[int64](tx, "SELECT last_run_id FROM engine"))
-	}
-	tx.lastRunID++
-	r.ID, r.unsaved, tx.newRuns = tx.lastRunID, true, true
+	r.ID, r.unsaved = tx.nextRunID(), true
 	if r.Key != "" {
 		tx.noteKey(Key{r.Workflow, string(r.Key)}, keyed{id: r.ID, added: r})
 	}
@@ -181,12 +173,8 @@ func (tx *Tx) sealRuns() []batch {
 			inserts.rows = r.appendFixed(r.appendChanging(inserts.rows))
 		} else {
 			updates.rows = r.appendChanging(updates.rows)
-			tx.size += len(r.Params) // They are not written again, but they are published.
 		}
 		r.buffered, r.unsaved = false, false
-	}
-	if tx.journals() {
-		tx.outgoing.Runs = append(tx.outgoing.Runs, tx.runs...)
 	}
 	tx.runs = nil
 	return []batch{inserts, updates}
@@ -197,29 +185,6 @@ const selectRun = "SELECT * FROM runs WHERE id = ?"
 // Run returns a run, or [ErrNotFound].
 func (r *Reader) Run(ctx context.Context, id int64) (*Run, error) {
 	return readOne[*Run](ctx, r, selectRun, id)
-}
-
-// Run returns a run, or nil.
-func (tx *Tx) Run(id int64) *Run { return first(selectAll[*Run](tx, selectRun, id)) }
-
-// RunningRuns returns the runs that have begun and not ended.
-func (tx *Tx) RunningRuns() []*Run {
-	return selectAll[*Run](tx, "SELECT * FROM runs WHERE status = 'running' ORDER BY id")
-}
-
-// OwnedRuns returns a node's own unfinished runs.
-func (tx *Tx) OwnedRuns(owner Ref) []*Run {
-	return selectAll[*Run](tx, "SELECT * FROM runs WHERE status IN ('queued', 'running') AND owner_id = ? ORDER BY id", owner)
-}
-
-// DueRuns returns the first runs whose DueAt has come.
-func (tx *Tx) DueRuns(now Time, limit int) []*Run {
-	return selectAll[*Run](tx, "SELECT * FROM runs WHERE due_at <= ? ORDER BY due_at LIMIT ?", now, limit)
-}
-
-// NextDue returns the earliest DueAt, or zero.
-func (tx *Tx) NextDue() Time {
-	return first(selectAll[Time](tx, "SELECT min(due_at) FROM runs WHERE due_at IS NOT NULL"))
 }
 
 // Slot is a run with its scheduled time.

@@ -47,9 +47,6 @@ func (tx *Tx) sealSchedules() []batch {
 			s.LastAt, s.NextAt, s.PassReason, s.PassSince, s.Spec, s.Retired)
 		s.buffered = false
 	}
-	if tx.journals() {
-		tx.outgoing.Schedules = append(tx.outgoing.Schedules, tx.schedules...)
-	}
 	tx.schedules = nil
 	return []batch{{upsertSchedules, rows}}
 }
@@ -57,11 +54,7 @@ func (tx *Tx) sealSchedules() []batch {
 // DeleteSchedule deletes a schedule.
 func (tx *Tx) DeleteSchedule(s *Schedule) {
 	tx.exec("DELETE FROM schedules WHERE workflow = ? AND id = ?", s.Workflow, s.ID)
-	tx.RereadSchedules()
 }
-
-// RereadSchedules tells other nodes that a schedule has gone, or has come back.
-func (tx *Tx) RereadSchedules() { tx.outgoing.SchedulesDropped = true }
 
 // Schedules returns all schedules.
 func (tx *Tx) Schedules() []*Schedule {

@@ -17,8 +17,10 @@ type sqlite struct{}
 
 func (sqlite) in() string { return "IN (SELECT value FROM json_each(?))" }
 
-func (sqlite) list(ids []int64) any {
-	text, _ := json.Marshal(ids) // Integers always encode.
+func (sqlite) lock() string { return "" }
+
+func (sqlite) list(values any) any {
+	text, _ := json.Marshal(values) // Integers and strings always encode.
 	return string(text)
 }
 
@@ -37,7 +39,7 @@ func (sqlite) expand(b *bulk, rows []any) []statement {
 			row := "(?" + strings.Repeat(",?", width-1) + ")"
 			return "VALUES " + row + strings.Repeat(","+row, n-1)
 		}, "INSERT INTO", "INSERT OR FAIL INTO", "UPDATE runs", "UPDATE OR FAIL runs")
-		statements, rows = append(statements, statement{query, rows[:n*width]}), rows[n*width:]
+		statements, rows = append(statements, statement{query: query, args: rows[:n*width]}), rows[n*width:]
 	}
 	return statements
 }
@@ -89,14 +91,6 @@ type sqliteWriter struct {
 // other closely and acknowledge nothing. A look for each would slow a chain of jobs.
 const checkLasts = 3 * time.Millisecond
 
-func (w *sqliteWriter) conn() sqlx.QueryerContext { return w.c }
-
-// bound sets no limit: a context that can end costs a goroutine for each
-// statement, and the busy timeout already bounds the only wait.
-func (*sqliteWriter) bound() (context.Context, context.CancelFunc) {
-	return context.Background(), func() {}
-}
-
 func (w *sqliteWriter) begin(ctx context.Context, tx *Tx) error {
 	if time.Since(w.committedAt) > checkLasts {
 		if err := w.checkFiles(ctx); err != nil {
@@ -118,21 +112,34 @@ func (w *sqliteWriter) begin(ctx context.Context, tx *Tx) error {
 	return err
 }
 
-func (w *sqliteWriter) send(ctx context.Context, statements []statement) error {
+func (w *sqliteWriter) run(ctx context.Context, statements []statement) error {
 	for _, s := range statements {
-		if _, err := w.c.ExecContext(ctx, s.query, s.args...); err != nil {
+		if err := w.runOne(ctx, s); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
+func (w *sqliteWriter) runOne(ctx context.Context, s statement) error {
+	if s.scan == nil {
+		_, err := w.c.ExecContext(ctx, s.query, s.args...)
+		return err
+	}
+	rows, err := w.c.QueryContext(ctx, s.query, s.args...)
+	if err != nil {
+		return err
+	}
+	return errors.Join(s.scan(rows), rows.Err(), rows.Close())
+}
+
 // commit looks at the files after it, since they may be lost at any moment before.
-func (w *sqliteWriter) commit(ctx context.Context, tx *Tx, statements []statement) error {
+func (w *sqliteWriter) commit(ctx context.Context, tx *Tx) error {
+	statements := tx.unsent
 	if w.committedAt = (time.Time{}); w.stamped != w.pending {
 		statements = append(statements, w.pending.statement())
 	}
-	if err := w.send(ctx, append(statements, statement{query: "COMMIT"})); err != nil {
+	if err := w.run(ctx, append(statements, statement{query: "COMMIT"})); err != nil {
 		w.rollback(ctx)
 		return err
 	}
@@ -148,7 +155,7 @@ func (w *sqliteWriter) commit(ctx context.Context, tx *Tx, statements []statemen
 	return nil
 }
 
-func (w *sqliteWriter) confirm(ctx context.Context) error {
+func (w *sqliteWriter) confirm(ctx context.Context, _ *Tx) error {
 	w.rollback(ctx)
 	return w.checkFiles(ctx)
 }

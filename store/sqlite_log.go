@@ -29,7 +29,7 @@ func (w *sqliteWriter) settle(ctx context.Context) error {
 	if err := w.checkFiles(ctx); err != nil || w.stamped == w.pending {
 		return err
 	}
-	err := w.send(ctx, []statement{w.pending.statement()})
+	err := w.run(ctx, []statement{w.pending.statement()})
 	if err == nil {
 		w.stamped = w.pending
 	}

@@ -24,13 +24,16 @@ type Reader struct {
 	standIns []standIn
 }
 
-// Store reads a database and writes to it. Only one goroutine may use Begin and Tidy.
+// Store reads a database and writes to it. Only one goroutine may use Join, Begin and Tidy.
 type Store struct {
 	*Reader
 	writer writer
 	// cluster is nil on SQLite.
 	cluster *postgresWriter
 	closing sync.Once
+	// node is the one that it has joined as, and identity the database's once that has been read.
+	node     Ref
+	identity string
 }
 
 // IsPostgres reports whether db names a PostgreSQL database and not a SQLite file.
@@ -86,7 +89,7 @@ func (s *Store) Close() (err error) {
 	return err
 }
 
-// Tidy shrinks SQLite's write-ahead log or PostgreSQL's table of changes.
+// Tidy shrinks SQLite's write-ahead log.
 func (s *Store) Tidy(ctx context.Context, now time.Time) error {
 	return s.wrap(s.writer.tidy(ctx, now))
 }
@@ -101,13 +104,18 @@ func (r *Reader) wrap(err error) error {
 // bind puts a query and its arguments into the dialect.
 func (r *Reader) bind(query string, args []any) statement {
 	for i, arg := range args {
-		if ids, isList := arg.([]int64); isList {
-			args[i], query = r.dialect.list(ids), strings.Replace(query, "{in}", r.dialect.in(), 1)
-		} else {
+		switch arg.(type) {
+		case []int64, []string:
+			args[i], query = r.dialect.list(arg), strings.Replace(query, "{in}", r.dialect.in(), 1)
+		default:
 			args[i] = plain(arg)
 		}
 	}
-	return statement{r.db.Rebind(r.withStandIns(query)), args}
+	before, after, locks := strings.Cut(query, "{lock}")
+	if locks {
+		query = before + r.dialect.lock() + after
+	}
+	return statement{query: r.db.Rebind(r.withStandIns(query)), args: args, holds: locks}
 }
 
 // readAll returns the rows of a query, as structs or single values.

@@ -11,6 +11,8 @@ const (
 	TaskPending TaskState = "pending"
 	// TaskRunning is on a worker of NodeID.
 	TaskRunning TaskState = "running"
+	// TaskOffered is open to other nodes, until the run's owner hears who took it.
+	TaskOffered TaskState = "offered"
 	// TaskRetrying has failed, and makes its next attempt at WakeAt.
 	TaskRetrying TaskState = "retrying"
 	// TaskSnoozed goes on with its attempt at WakeAt.
@@ -21,8 +23,10 @@ const (
 	TaskChild TaskState = "child"
 )
 
-// Task is a row of tasks: a job that has begun and has no result. The task with
-// no job name is the call of the run listeners, before the first job.
+// OpeningJob names the task that is the call of the run listeners, before the first job.
+const OpeningJob = ""
+
+// Task is a row of tasks: a job that has begun and has no result.
 type Task struct {
 	RunID int64     `db:"run_id"`
 	Job   string    `db:"job"`
@@ -87,9 +91,6 @@ func (tx *Tx) sealTasks() []batch {
 			t.Generation, t.NodeID, t.ChildID, t.StartedAt, t.WakeAt, t.LogSize, t.Cleared)
 		t.buffered = false
 	}
-	if tx.journals() {
-		tx.outgoing.Tasks = append(tx.outgoing.Tasks, tx.tasks...)
-	}
 	tx.tasks = nil
 	return []batch{{upsertTasks, rows}}
 }
@@ -116,8 +117,7 @@ func (tx *Tx) AddPastAttempt(r *Result) {
 	tx.add(insertPastAttempts, r.RunID, r.Job, r.Attempts, string(r.Status), r.StartedAt, r.FinishedAt, r.Error, r.ChildID, r.NodeID)
 }
 
-// Reopen turns some of a run's results into past attempts, and tells other nodes
-// to read the run afresh.
+// Reopen turns some of a run's results into past attempts.
 func (tx *Tx) Reopen(runID int64, jobs []string) {
 	for _, step := range []*bulk{archiveResults, deleteResults} {
 		for _, name := range jobs {
@@ -125,7 +125,6 @@ func (tx *Tx) Reopen(runID int64, jobs []string) {
 		}
 		tx.seal()
 	}
-	tx.outgoing.Reopened = append(tx.outgoing.Reopened, runID)
 }
 
 // AttemptsWithoutResults returns the jobs of a run that have past attempts and no

@@ -3,30 +3,21 @@ package store
 import (
 	"context"
 	"slices"
-
-	"github.com/jmoiron/sqlx"
 )
 
-// Tx is the one write transaction of a database.
+// Tx is a node's one write transaction.
 type Tx struct {
-	// Incoming is what other nodes committed since this Store's last Tx.
-	Incoming Changes
-	// Lost is true if some of that is unknown, so that all must be read afresh.
+	// Lost is true if the database has been changed behind the node's back, so that
+	// all must be read afresh.
 	Lost bool
-	// Now is the database's clock when the lock was granted, or zero on SQLite.
-	Now Time
-	// Publish makes the commit tell other nodes what it changed. A node that was
-	// not told finds its next Tx Lost.
-	Publish bool
-	// Unacknowledged says that no answer rests on this commit. SQLite's files may
-	// then be checked a few milliseconds later, after another.
+	// Unacknowledged says that no answer rests on this transaction, nor on what it read.
 	Unacknowledged bool
 
-	store  *Store
-	ctx    context.Context
-	cancel context.CancelFunc
-	err    error
-	wrote  bool
+	store *Store
+	err   error
+	wrote bool
+	// defining is true once the transaction has added a definition.
+	defining bool
 
 	// Rows that change often in one transaction are read when they are sent.
 	runs      []*Run
@@ -34,13 +25,16 @@ type Tx struct {
 	schedules []*Schedule
 	batches   []batch
 	unsent    []statement
-	// size is about how many bytes have been written, of which sent have left the buffer.
-	size, sent int
+	// buffered is about how many bytes of rows are waiting to be sent.
+	buffered int
+	// afterwards has what follows the commit in the same round trip.
+	afterwards []statement
 
-	lastRunID int64
-	newRuns   bool
-	keys      map[Key]keyed
-	outgoing  Changes
+	ids    runIDs
+	keys   map[Key]keyed
+	locks  map[Lock]bool
+	queued map[string]int
+	told   tidings
 }
 
 // batch is the rows gathered for a bulk statement.
@@ -49,12 +43,10 @@ type batch struct {
 	rows []any
 }
 
-// Begin waits to become the writer.
+// Begin starts a transaction.
 func (s *Store) Begin() (*Tx, error) {
-	tx := &Tx{store: s, lastRunID: -1}
-	tx.ctx, tx.cancel = s.writer.bound()
-	if err := s.writer.begin(tx.ctx, tx); err != nil {
-		tx.cancel()
+	tx := &Tx{store: s}
+	if err := s.writer.begin(context.Background(), tx); err != nil {
 		return nil, s.wrap(err)
 	}
 	return tx, nil
@@ -63,19 +55,19 @@ func (s *Store) Begin() (*Tx, error) {
 // Commit makes the writes durable and ends the transaction. It returns the first
 // error that the transaction met.
 func (tx *Tx) Commit() error {
-	defer tx.cancel()
-	if tx.newRuns {
-		tx.exec("UPDATE engine SET last_run_id = ?", tx.lastRunID)
-	}
+	tx.saveLastRunID()
+	tx.saveQueuedCounts()
 	tx.seal()
-	switch {
+	tx.queueTidings()
+	switch w, ctx := tx.store.writer, context.Background(); {
 	case tx.err != nil:
-		tx.store.writer.rollback(tx.ctx)
+		w.rollback(ctx)
 	case !tx.wrote:
-		tx.err = tx.store.writer.confirm(tx.ctx)
+		tx.err = w.confirm(ctx, tx)
 	default:
-		tx.err = tx.store.writer.commit(tx.ctx, tx, tx.unsent)
+		tx.err = w.commit(ctx, tx)
 	}
+	tx.returnRunIDs()
 	return tx.Err()
 }
 
@@ -124,21 +116,14 @@ const (
 	rowSize = 512
 	// maxBuffered keeps a transaction from holding, or sending, all its rows at once.
 	maxBuffered = 4 << 20
-	// maxPublished is the size of a transaction past which other nodes are told
-	// only that it happened, and read the tables themselves.
-	maxPublished = 64 << 20
 )
 
 // grow counts a buffered row, and sends the buffer if it is full.
 func (tx *Tx) grow(size int) {
-	tx.size += rowSize + size
-	if tx.size-tx.sent > maxBuffered {
-		tx.flush()
+	if tx.buffered += rowSize + size; tx.buffered > maxBuffered {
+		tx.read()
 	}
 }
-
-// journals reports whether rows are being kept for other nodes to take in.
-func (tx *Tx) journals() bool { return tx.Publish && tx.size <= maxPublished }
 
 // seal turns the buffered rows into statements. The rows that were put go
 // first, so that one put and then deleted stays deleted.
@@ -152,33 +137,43 @@ func (tx *Tx) seal() {
 	}
 }
 
-func (tx *Tx) flush() {
+// read runs queries after the buffered writes, all in one round trip.
+func (tx *Tx) read(queries ...statement) {
 	tx.seal()
-	if tx.err == nil && len(tx.unsent) > 0 {
-		tx.err = tx.store.writer.send(tx.ctx, tx.unsent)
+	unsent := tx.unsent
+	tx.unsent, tx.buffered = nil, 0
+	tx.peek(append(unsent, queries...)...)
+}
+
+// peek is read for queries that need not see the buffered writes.
+func (tx *Tx) peek(statements ...statement) {
+	if tx.err == nil && len(statements) > 0 {
+		tx.err = tx.store.writer.run(context.Background(), statements)
 	}
-	tx.unsent, tx.sent = nil, tx.size
 }
 
 // selectAll returns the rows of a query, which sees the transaction's writes.
-func selectAll[T any](tx *Tx, query string, args ...any) []T {
-	tx.flush()
-	return peekAll[T](tx, query, args...)
+func selectAll[T any](tx *Tx, query string, args ...any) (rows []T) {
+	if tx.read(into(&rows, tx.store.bind(query, args))); tx.err != nil {
+		return nil
+	}
+	return rows
 }
 
 // peekAll is selectAll for a query that need not see the buffered writes.
-func peekAll[T any](tx *Tx, query string, args ...any) []T {
-	return scanAll[T](tx, tx.store.bind(query, args))
+func peekAll[T any](tx *Tx, query string, args ...any) (rows []T) {
+	if tx.peek(into(&rows, tx.store.bind(query, args))); tx.err != nil {
+		return nil
+	}
+	return rows
 }
 
-func scanAll[T any](tx *Tx, s statement) []T {
-	if tx.err != nil {
+// changeAll is selectAll for a statement that returns the rows which it changes.
+func changeAll[T any](tx *Tx, query string, args ...any) (rows []T) {
+	if tx.read(holding(into(&rows, tx.store.bind(query, args)))); tx.err != nil {
 		return nil
 	}
-	var rows []T
-	if tx.err = sqlx.SelectContext(tx.ctx, tx.store.writer.conn(), &rows, s.query, s.args...); tx.err != nil {
-		return nil
-	}
+	tx.wrote = tx.wrote || len(rows) > 0
 	return rows
 }
 

@@ -4,8 +4,12 @@ import (
 	"bytes"
 	"database/sql"
 	"database/sql/driver"
+	"encoding/json"
 	"fmt"
+	"reflect"
 	"time"
+
+	"github.com/workflowd/workflowd/job"
 )
 
 // Time is an instant, in microseconds since 1970. Zero is NULL.
@@ -35,6 +39,14 @@ func (t Time) Add(d time.Duration) Time { return t + Time(d.Microseconds()) }
 
 // Sub returns t-u.
 func (t Time) Sub(u Time) time.Duration { return time.Duration(t-u) * time.Microsecond }
+
+// Earliest returns the earlier of two times, of which zero is neither.
+func Earliest(a, b Time) Time {
+	if a == 0 || b != 0 && b < a {
+		return b
+	}
+	return a
+}
 
 // Value implements [driver.Valuer].
 func (t Time) Value() (driver.Value, error) {
@@ -124,4 +136,22 @@ func (j *JSON) Scan(src any) error {
 		return fmt.Errorf("a %T is not JSON text", src)
 	}
 	return nil
+}
+
+// Same reports whether two texts differ at most in spacing and the order of keys.
+func (j JSON) Same(other JSON) bool {
+	decode := func(text JSON) (value any) {
+		decoder := json.NewDecoder(bytes.NewReader(text))
+		decoder.UseNumber()
+		_ = decoder.Decode(&value) // Both were checked, and an empty one is null.
+		return value
+	}
+	return bytes.Equal(j, other) || reflect.DeepEqual(decode(j), decode(other))
+}
+
+// Values decodes a run's params, which were checked before they were stored.
+func (j JSON) Values() job.Values {
+	values := job.Values{}
+	_ = json.Unmarshal(j, &values)
+	return values
 }

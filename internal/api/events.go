@@ -48,6 +48,10 @@ func (f *feed) publish(commit engine.Commit) {
 	if f.readers == 0 || len(commit.Events) == 0 {
 		return
 	}
+	if commit.Lagged {
+		// Every reader is then too far behind.
+		f.next += feedSize + 1
+	}
 	for i := range commit.Events {
 		f.ring[f.next%feedSize] = commit.Events[i]
 		f.next++
@@ -121,7 +125,14 @@ func (s *Server) addEventRoute() {
 				return id.Sees(e.Tenant) && (in.Run == 0 || in.Run == e.RunID || in.Run == e.ParentID) &&
 					(in.Workflow == "" || in.Workflow == e.Workflow) && (!in.NoJobs || e.Job == "")
 			}
-			return s.streamed(eventStream, func(ctx context.Context, st *stream) error { return s.events.relay(ctx, wanted, st.send) }), nil
+			return s.streamed(eventStream, func(ctx context.Context, st *stream) error {
+				stop, err := s.scheduler.Follow(ctx)
+				if err != nil {
+					return err
+				}
+				defer stop()
+				return s.events.relay(ctx, wanted, st.send)
+			}), nil
 		})
 }
 

@@ -64,6 +64,9 @@ func (k *Keeper) Create(ctx context.Context, grant Grant) (Token, error) {
 	secret := newSecret()
 	row := store.Token{Name: grant.Name, Hash: hashOf(secret), Role: string(grant.Role), Tenant: store.Text(grant.Tenant)}
 	err := k.scheduler.Update(ctx, func(tx *store.Tx, now store.Time) error {
+		if !tx.TryLock(store.Lock{Kind: store.LockToken, Name: grant.Name}) {
+			return store.ErrBusy
+		}
 		if old := tx.Token(grant.Name); old != nil && old.RevokedAt == 0 {
 			return refusal.Errorf(engine.ErrConflict, "there is already a token named %q; revoke it or choose another name", grant.Name)
 		}
@@ -88,6 +91,9 @@ func (k *Keeper) Revoke(ctx context.Context, name string) (Token, error) {
 	}
 	var row *store.Token
 	err := k.scheduler.Update(ctx, func(tx *store.Tx, now store.Time) error {
+		if !tx.TryLock(store.Lock{Kind: store.LockToken, Name: name}) {
+			return store.ErrBusy
+		}
 		if row = tx.Token(name); row == nil {
 			return missing
 		}

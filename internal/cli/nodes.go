@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"strconv"
+	"strings"
 
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
@@ -34,4 +35,9 @@ func describeNodes(w io.Writer, nodes []inspect.NodeState) {
 			humanize.IBytes(uint64(n.MemoryUsed))+"/"+humanize.IBytes(uint64(n.Memory)), clock(n.StartedAt), n.ZoneData, abridge(n.JobTypes, 6, ", "))
 	}
 	rows.write(w)
+	for _, n := range nodes {
+		if len(n.Differs) > 0 {
+			fmt.Fprintf(w, "node %d has other %s in its config than the cluster, whose settings hold\n", n.ID, strings.Join(n.Differs, ", "))
+		}
+	}
 }

@@ -69,7 +69,8 @@ type line[T any] struct {
 	needs   Needs
 	tenant  *tenant[T]
 	tickets pqueue.Queue[*Ticket[T]]
-	aside   bool
+	// aside is the gate at which it waits, if it does.
+	aside *gate[T]
 }
 
 func (l *line[T]) Before(other *line[T]) bool { return l.tickets.First().Before(other.tickets.First()) }
@@ -92,9 +93,12 @@ func (t *tenant[T]) Before(other *tenant[T]) bool {
 	return cmp.Or(cmp.Compare(t.running*other.weight(), other.running*t.weight()), cmp.Compare(t.turn, other.turn)) < 0
 }
 
-// Queue holds the ready jobs that one node could start, and counts what the
-// running jobs of all nodes hold.
+// Queue holds the ready jobs that one node could start, and counts what running jobs hold.
 type Queue[T any] struct {
+	// Ask, if set, has the last word on a job that is about to start, and is told how
+	// many wait in its line. A line that it refuses waits for [Queue.Reconsider].
+	Ask func(t *Ticket[T], needs Needs, waiting int) bool
+
 	config   *config.Config
 	workers  int
 	running  int
@@ -110,6 +114,7 @@ type Queue[T any] struct {
 	pools     map[string]*pool[T]
 	exclusive map[string]*gate[T]
 	memory    memory[T]
+	refused   gate[T]
 	opensAt   time.Time
 }
 
@@ -166,21 +171,21 @@ func (q *Queue[T]) Remove(t *Ticket[T]) {
 }
 
 // Pop takes out the job to start now, and holds what it needs as [Queue.Hold]
-// does for a local job. It returns nil if none can start.
+// does. It returns nil if none can start.
 func (q *Queue[T]) Pop(now time.Time) (*Ticket[T], Needs) {
 	q.reopenRates(now)
 	for q.running < q.workers && q.open.Len() > 0 {
 		tenant := q.open.First()
 		l := tenant.lines.First()
 		if g := q.closedGate(l, now); g != nil {
-			g.aside, l.aside = append(g.aside, l), true
+			g.aside, l.aside = append(g.aside, l), g
 			q.placeLine(l)
 			continue
 		}
 		t := l.tickets.First()
 		q.turn = max(q.turn, tenant.turn)
 		tenant.turn += 1 / float64(tenant.weight())
-		q.Hold(l.needs, true)
+		q.Hold(l.needs)
 		q.Started(l.needs.Pool, now)
 		q.Remove(t)
 		q.unreserve(l)
@@ -189,13 +194,13 @@ func (q *Queue[T]) Pop(now time.Time) (*Ticket[T], Needs) {
 	return nil, Needs{}
 }
 
-// Hold counts a running job. One that is not local holds no worker or memory here.
-func (q *Queue[T]) Hold(needs Needs, local bool) { q.count(needs, local, 1) }
+// Hold counts a running job.
+func (q *Queue[T]) Hold(needs Needs) { q.count(needs, 1) }
 
 // Release undoes [Queue.Hold].
-func (q *Queue[T]) Release(needs Needs, local bool) { q.count(needs, local, -1) }
+func (q *Queue[T]) Release(needs Needs) { q.count(needs, -1) }
 
-func (q *Queue[T]) count(needs Needs, local bool, change int) {
+func (q *Queue[T]) count(needs Needs, change int) {
 	t := q.tenant(needs.Tenant)
 	t.running += change
 	q.placeTenant(t)
@@ -208,10 +213,8 @@ func (q *Queue[T]) count(needs Needs, local bool, change int) {
 	if needs.Exclusive != "" {
 		q.countAt(q.exclusiveGate(needs.Exclusive), int64(change))
 	}
-	if local {
-		q.running += change
-		q.countAt(&q.memory.gate, int64(change)*needs.Memory)
-	}
+	q.running += change
+	q.countAt(&q.memory.gate, int64(change)*needs.Memory)
 }
 
 func (q *Queue[T]) tenant(name string) *tenant[T] {
@@ -224,7 +227,7 @@ func (q *Queue[T]) tenant(name string) *tenant[T] {
 }
 
 func (q *Queue[T]) placeLine(l *line[T]) {
-	if l.aside || l.tickets.Len() == 0 {
+	if l.aside != nil || l.tickets.Len() == 0 {
 		l.tenant.lines.Remove(l)
 	} else {
 		l.tenant.lines.Put(l)
@@ -244,7 +247,37 @@ func (q *Queue[T]) placeTenant(t *tenant[T]) {
 	q.open.Put(t)
 }
 
-// Running counts the local jobs that are held.
+// Reconsider has the lines that Ask refused come up again.
+func (q *Queue[T]) Reconsider() { q.reopen(&q.refused) }
+
+// Open yields the first ticket of each line that is not set aside, in no order.
+func (q *Queue[T]) Open(yield func(*Ticket[T], Needs) bool) {
+	for needs, l := range q.lines {
+		if l.Queued() && !yield(l.tickets.First(), needs) {
+			return
+		}
+	}
+}
+
+// Spare yields the first ticket of each line that no limit of the cluster holds
+// back, as far as is known here. If the caller removes it, the next follows.
+func (q *Queue[T]) Spare(yield func(*Ticket[T], Needs) bool) {
+	for needs, l := range q.lines {
+		if l.aside != nil && l.aside != &q.memory.gate || l.tenant.full() || q.fullGate(needs) != nil {
+			continue
+		}
+		for last := (*Ticket[T])(nil); l.tickets.Len() > 0 && l.tickets.First() != last; {
+			if last = l.tickets.First(); !yield(last, needs) {
+				return
+			}
+		}
+	}
+}
+
+// Free counts the workers that have no job.
+func (q *Queue[T]) Free() int { return max(0, q.workers-q.running) }
+
+// Running counts the jobs that are held.
 func (q *Queue[T]) Running() int { return q.running }
 
 // Waiting counts the tickets.

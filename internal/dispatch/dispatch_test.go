@@ -19,8 +19,7 @@ type model struct {
 	config  *config.Config
 	now     time.Time
 	waiting []*ticket
-	local   []dispatch.Needs
-	remote  []dispatch.Needs
+	running []dispatch.Needs
 	starts  []time.Time
 }
 
@@ -38,7 +37,7 @@ func (m *model) push(needs dispatch.Needs, priority int, run int64) {
 func (m *model) allowed(needs dispatch.Needs) bool {
 	var tenant, pool, recent int
 	memory := needs.Memory
-	for _, other := range slices.Concat(m.local, m.remote) {
+	for _, other := range m.running {
 		if other.Tenant == needs.Tenant {
 			tenant++
 		}
@@ -49,7 +48,7 @@ func (m *model) allowed(needs dispatch.Needs) bool {
 			return false
 		}
 	}
-	for _, other := range m.local {
+	for _, other := range m.running {
 		memory += other.Memory
 	}
 	limits := m.config.Pools[needs.Pool]
@@ -59,7 +58,7 @@ func (m *model) allowed(needs dispatch.Needs) bool {
 		}
 	}
 	within := func(n, limit int) bool { return limit == 0 || n < limit }
-	return len(m.local) < m.config.Workers && within(tenant, m.config.Tenants[needs.Tenant].Slots) &&
+	return len(m.running) < m.config.Workers && within(tenant, m.config.Tenants[needs.Tenant].Slots) &&
 		within(pool, limits.Slots) && within(recent, limits.Rate.Starts) && (needs.Memory == 0 || memory <= m.config.Memory)
 }
 
@@ -70,7 +69,7 @@ func (m *model) fill(t *testing.T) (started []dispatch.Needs) {
 		chosen, needs := m.Pop(m.now)
 		for _, other := range m.waiting {
 			// A job that declares memory may be held back by a reservation, while any is in use.
-			reserved := other.Job.Memory > 0 && slices.ContainsFunc(m.local, func(n dispatch.Needs) bool { return n.Memory > 0 })
+			reserved := other.Job.Memory > 0 && slices.ContainsFunc(m.running, func(n dispatch.Needs) bool { return n.Memory > 0 })
 			switch {
 			case !m.allowed(other.Job) || reserved:
 			case chosen == nil:
@@ -86,7 +85,7 @@ func (m *model) fill(t *testing.T) (started []dispatch.Needs) {
 			t.Fatalf("%+v passes a limit", needs)
 		}
 		m.waiting = slices.DeleteFunc(m.waiting, func(other *ticket) bool { return other == chosen })
-		m.local, started = append(m.local, needs), append(started, needs)
+		m.running, started = append(m.running, needs), append(started, needs)
 		if needs.Pool == "rate" {
 			m.starts = append(m.starts, m.now)
 		}
@@ -94,8 +93,8 @@ func (m *model) fill(t *testing.T) (started []dispatch.Needs) {
 }
 
 func (m *model) finish(i int) {
-	m.Release(m.local[i], true)
-	m.local = slices.Delete(m.local, i, i+1)
+	m.Release(m.running[i])
+	m.running = slices.Delete(m.running, i, i+1)
 }
 
 func randomConfig(random *rand.Rand) *config.Config {
@@ -116,18 +115,12 @@ func TestNoLimitIsPassedAndNoWorkerIdles(t *testing.T) {
 			switch op := random.IntN(20); {
 			case op < 8:
 				m.push(needs, random.IntN(2), random.Int64N(5))
-			case op < 14 && len(m.local) > 0:
-				m.finish(random.IntN(len(m.local)))
+			case op < 18 && op != 14 && len(m.running) > 0:
+				m.finish(random.IntN(len(m.running)))
 			case op == 14 && len(m.waiting) > 0:
 				i := random.IntN(len(m.waiting))
 				m.Remove(m.waiting[i])
 				m.waiting = slices.Delete(m.waiting, i, i+1)
-			case op == 15:
-				m.Hold(needs, false)
-				m.remote = append(m.remote, needs)
-			case op < 18 && len(m.remote) > 0:
-				m.Release(m.remote[0], false)
-				m.remote = m.remote[1:]
 			case op == 18:
 				m.now = m.now.Add(3 * time.Second)
 			case op == 19:
@@ -186,7 +179,7 @@ func BenchmarkChoice(b *testing.B) {
 			}
 			for b.Loop() {
 				t, needs := q.Pop(time.Time{})
-				q.Release(needs, true)
+				q.Release(needs)
 				t.Remaining = rand.N(time.Hour)
 				q.Push(t, needs)
 			}

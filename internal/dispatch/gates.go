@@ -1,6 +1,7 @@
 package dispatch
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/workflowd/workflowd/config"
@@ -51,7 +52,7 @@ func (q *Queue[T]) countAt(g *gate[T], change int64) {
 
 func (q *Queue[T]) reopen(g *gate[T]) {
 	for _, l := range g.aside {
-		l.aside = false
+		l.aside = nil
 		q.placeLine(l)
 	}
 	g.aside = g.aside[:0]
@@ -59,13 +60,25 @@ func (q *Queue[T]) reopen(g *gate[T]) {
 
 // closedGate returns what keeps the first job of l from starting, or nil.
 func (q *Queue[T]) closedGate(l *line[T], now time.Time) *gate[T] {
-	if g := q.closedSharedGate(l.needs, now); g != nil {
-		q.unreserve(l)
-		return g
+	g := cmp.Or(q.fullGate(l.needs), q.spentRate(l.needs.Pool, now))
+	switch {
+	case g != nil:
+	case !q.fits(l):
+		return &q.memory.gate
+	case q.Ask == nil || q.Ask(l.tickets.First(), l.needs, l.tickets.Len()):
+		return nil
+	default:
+		g = &q.refused
 	}
+	q.unreserve(l)
+	return g
+}
+
+// fits reports whether there is memory for the first job of l, and otherwise may reserve it.
+func (q *Queue[T]) fits(l *line[T]) bool {
 	budget, need := q.config.Memory, l.needs.Memory
 	if budget == 0 || need == 0 {
-		return nil
+		return true
 	}
 	if other := q.memory.reservedFor; other != nil && other.tenant == l.tenant && l.Before(other) && need <= budget {
 		q.unreserve(other)
@@ -75,25 +88,28 @@ func (q *Queue[T]) closedGate(l *line[T], now time.Time) *gate[T] {
 	} else if q.memory.held+need > budget && need <= budget {
 		q.memory.reservedFor = l
 	}
-	if q.memory.held+need > budget {
-		return &q.memory.gate
-	}
-	return nil
+	return q.memory.held+need <= budget
 }
 
-func (q *Queue[T]) closedSharedGate(needs Needs, now time.Time) *gate[T] {
+func (q *Queue[T]) fullGate(needs Needs) *gate[T] {
 	if needs.Exclusive != "" {
 		if g := q.exclusiveGate(needs.Exclusive); g.held > 0 {
 			return g
 		}
 	}
-	if needs.Pool == "" {
+	if needs.Pool != "" {
+		if p := q.pool(needs.Pool); p.limits.Slots > 0 && p.held >= int64(p.limits.Slots) {
+			return &p.gate
+		}
+	}
+	return nil
+}
+
+func (q *Queue[T]) spentRate(pool string, now time.Time) *gate[T] {
+	if pool == "" {
 		return nil
 	}
-	p := q.pool(needs.Pool)
-	if p.limits.Slots > 0 && p.held >= int64(p.limits.Slots) {
-		return &p.gate
-	}
+	p := q.pool(pool)
 	if rate := p.limits.Rate; rate.Starts > 0 && len(p.starts) >= rate.Starts {
 		if at := p.starts[len(p.starts)-rate.Starts].Add(rate.Per); at.After(now) {
 			if q.opensAt.IsZero() || at.Before(q.opensAt) {

@@ -147,7 +147,7 @@ func (s *simulation) letGo(j *progress) {
 		part := j.Parts[j.next]
 		switch st := (&step{job: j, duration: part.Duration}); {
 		case part.Running:
-			s.queue.Hold(j.Needs, true)
+			s.queue.Hold(j.Needs)
 			s.start(st)
 		case part.NotBefore > s.now:
 			s.schedule(st, part.NotBefore-s.now)
@@ -211,7 +211,7 @@ func (s *simulation) advance() bool {
 			continue
 		}
 		if st.job.inFlight--; !st.job.NoWorker {
-			s.queue.Release(st.job.Needs, true)
+			s.queue.Release(st.job.Needs)
 		}
 		s.released = append(s.released, st.job)
 	}

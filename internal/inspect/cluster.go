@@ -5,6 +5,8 @@ import (
 	"context"
 	"maps"
 	"slices"
+
+	"github.com/workflowd/workflowd/internal/cluster"
 )
 
 // Nodes lists the nodes that have not left, oldest first, with a tenant's jobs or everyone's.
@@ -18,11 +20,13 @@ func (in *Inspector) Nodes(ctx context.Context, tenant string) ([]NodeState, err
 	for i, n := range l.nodes {
 		s := NodeState{
 			ID: int64(n.ID), Host: n.Host, PID: n.PID, State: cmp.Or(string(n.Condition), "ready"), OneRun: n.OneRun,
-			StartedAt: n.StartedAt.Std(), ExpiresAt: n.ExpiresAt.Std(), Workers: n.config.Workers, Running: n.running,
-			Memory: n.config.Memory, MemoryUsed: n.memory, JobTypes: n.jobTypes, ZoneData: string(n.ZoneData), Jobs: []RunningJob{},
+			StartedAt: n.StartedAt.Std(), ExpiresAt: n.ExpiresAt.Std(), Workers: n.Own.Workers, Running: n.running,
+			Memory: n.Own.Memory, MemoryUsed: n.memory, JobTypes: n.Types, ZoneData: string(n.ZoneData), Jobs: []RunningJob{},
 		}
 		if !n.alive {
 			s.State = "dead"
+		} else if n.IsDaemon() {
+			s.Differs = l.config.Differences(cluster.SettingsOf(&n.Own))
 		}
 		for _, t := range l.running {
 			if t.NodeID == n.ID && (tenant == "" || t.Tenant == tenant) && len(s.Jobs) < mostJobs {
@@ -43,7 +47,7 @@ func (in *Inspector) Usage(ctx context.Context, tenant string) (Usage, error) {
 	u := Usage{Running: len(l.running), Pools: []PoolUse{}, Tenants: []TenantUse{}}
 	for _, n := range l.nodes {
 		if n.alive {
-			u.Workers += n.config.Workers
+			u.Workers += n.Own.Workers
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(l.config.Pools)) {

@@ -10,6 +10,7 @@ import (
 	"github.com/workflowd/workflowd/config"
 	"github.com/workflowd/workflowd/internal/dispatch"
 	"github.com/workflowd/workflowd/internal/forecast"
+	"github.com/workflowd/workflowd/internal/readiness"
 	"github.com/workflowd/workflowd/job"
 	"github.com/workflowd/workflowd/store"
 )
@@ -36,25 +37,25 @@ type predictor struct {
 
 const mostChildren = 8
 
-// planner turns a scene into work for the simulation.
+// planner turns a outlook into work for the simulation.
 type planner struct {
 	*predictor
-	*scene
+	*outlook
 	history *history
 	// doubt is the first thing that makes the answer a guess, and unknown makes it none.
 	doubt, unknown string
 }
 
-func (pr *predictor) predict(ctx context.Context, s *scene) (*prediction, error) {
+func (pr *predictor) predict(ctx context.Context, s *outlook) (*prediction, error) {
 	h, err := s.historyFor(ctx, s.run.Definition)
 	if err != nil {
 		return nil, err
 	}
-	p := &planner{predictor: pr, scene: s, history: h}
+	p := &planner{predictor: pr, outlook: s, history: h}
 	out := &prediction{skipped: s.run.foreseeSkips()}
 	plan := forecast.Plan{Jobs: make([]forecast.Job, len(s.run.jobs)), Config: p.limits(), Starts: s.starts}
-	if held := s.whyHeld(); held != nil && held.Kind == ForSeries {
-		p.unknown = "the run " + held.Text
+	if state := (readiness.Job{Run: s.run.Run, Spec: &s.run.graph.Jobs[0]}).State(s.now); state == readiness.AwaitsSeries {
+		p.unknown = "the run " + s.whyPutOff(state, nil, nil).Text
 	}
 	for _, i := range s.run.graph.Order {
 		plan.Jobs[i] = h.plan(i, s.run.Run)
@@ -115,7 +116,7 @@ func (p *planner) limits() *config.Config {
 		if n.Condition == store.NodeDraining {
 			c.Workers, c.Memory = c.Workers+n.running, c.Memory+n.memory
 		} else {
-			c.Workers, c.Memory = c.Workers+n.config.Workers, c.Memory+n.config.Memory
+			c.Workers, c.Memory = c.Workers+n.Own.Workers, c.Memory+n.Own.Memory
 		}
 	}
 	if len(p.hosts) > 0 && len(filter(p.hosts, func(n *node) bool { return n.Condition != store.NodeDraining })) == 0 {
@@ -137,7 +138,7 @@ func (r *runState) foreseeSkips() []bool {
 	undoes := r.graph.Undoing != nil && r.failing()
 	for i, d := range r.listen(resultOf) {
 		j := &r.graph.Jobs[i]
-		skipped[i] = r.jobs[i].result == nil && (r.Stops(j, d.TimedOutAbove()) || !r.fires(i, &d) || len(j.Undoes) > 0 && !undoes)
+		skipped[i] = r.jobs[i].result == nil && (readiness.Job{Run: r.Run, Spec: j, TimedOutAbove: d.TimedOutAbove()}.Stops() || !r.fires(i, &d) || len(j.Undoes) > 0 && !undoes)
 	}
 	return skipped
 }
@@ -260,7 +261,7 @@ func (p *planner) childPart(ctx context.Context, id int64) (forecast.Part, error
 	} else if err != nil {
 		return forecast.Part{}, err
 	}
-	s, err := p.sceneOf(ctx, child)
+	s, err := p.outlookOf(ctx, child)
 	if err != nil {
 		return forecast.Part{}, err
 	}

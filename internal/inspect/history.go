@@ -2,6 +2,7 @@ package inspect
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -11,21 +12,34 @@ import (
 	"github.com/workflowd/workflowd/store"
 )
 
-// definition returns a stored graph.
-func (in *Inspector) definition(ctx context.Context, hash string) (*job.Graph, error) {
-	if g, found := in.graphs.get(hash); found {
-		return g, nil
+// storedGraph is a definition. If that cannot be read, fault says why, and graph has
+// one job that stands for all.
+type storedGraph struct {
+	graph *job.Graph
+	fault error
+}
+
+func (in *Inspector) stored(ctx context.Context, hash string) (storedGraph, error) {
+	if s, found := in.graphs.get(hash); found {
+		return s, nil
 	}
 	spec, err := in.db.Spec(ctx, hash)
-	if err != nil {
-		return nil, fmt.Errorf("definition %s: %w", hash, err)
+	if err != nil && !errors.Is(err, store.ErrNotFound) {
+		return storedGraph{}, fmt.Errorf("definition %s: %w", hash, err)
 	}
-	g, err := job.ParseDefinition(spec)
-	if err != nil {
-		return nil, fmt.Errorf("definition %s: %w", hash, err)
+	g, fault := job.ParseDefinition(spec)
+	if fault != nil {
+		g, err = job.Compile(&job.Workflow{Name: "unreadable", Jobs: []job.Job{{Name: "all jobs", Uses: job.Noop}}})
+		return storedGraph{g, fault}, err
 	}
-	in.graphs.put(hash, g, weigh(g))
-	return g, nil
+	in.graphs.put(hash, storedGraph{graph: g}, weigh(g))
+	return storedGraph{graph: g}, nil
+}
+
+// definition returns a stored graph, or its stand-in.
+func (in *Inspector) definition(ctx context.Context, hash string) (*job.Graph, error) {
+	s, err := in.stored(ctx, hash)
+	return s.graph, err
 }
 
 func weigh(g *job.Graph) int { return len(g.Jobs) + countEdges(g)/4 }
@@ -47,21 +61,17 @@ type runEnd struct {
 	at store.Time
 }
 
-func newHistory(g *job.Graph, newestFirst [][]store.Duration) *history {
+// newHistory takes the oldest run's durations first.
+func newHistory(g *job.Graph, past []store.Duration) *history {
 	h := &history{graph: g, items: map[int]int{}}
-	var past []store.Duration
-	for _, durations := range slices.Backward(newestFirst) {
-		past = append(past, durations...)
-		counts := map[string]int{}
-		for _, d := range durations {
-			if name, item := job.SplitItemName(d.Job); item >= 0 {
-				counts[name] = max(counts[name], item+1)
+	countedIn := map[int]int64{}
+	for _, d := range past {
+		name, item := job.SplitItemName(d.Job)
+		if i, exists := g.Index(name); exists && item >= 0 {
+			if countedIn[i] != d.RunID {
+				countedIn[i], h.items[i] = d.RunID, 0
 			}
-		}
-		for name, count := range counts {
-			if i, exists := g.Index(name); exists {
-				h.items[i] = count
-			}
+			h.items[i] = max(h.items[i], item+1)
 		}
 	}
 	h.History = estimate.New(g, past)
@@ -82,15 +92,9 @@ func (in *Inspector) history(ctx context.Context, key string, g *job.Graph) (*hi
 	if h, found := in.histories.get(key); found && slices.Equal(h.basis, basis) {
 		return h, nil
 	}
-	// Items can make a small graph's runs large.
-	const enoughRows = 20_000
-	var past [][]store.Duration
-	for rows := 0; len(past) < len(runs) && rows < max(enoughRows, 2*len(g.Jobs)); {
-		durations, err := in.db.RunDurations(ctx, runs[len(past)].ID)
-		if err != nil {
-			return nil, err
-		}
-		past, rows = append(past, durations), rows+len(durations)
+	past, err := in.db.Durations(ctx, g.Name, estimate.RunsToRead(g))
+	if err != nil {
+		return nil, err
 	}
 	h := newHistory(g, past)
 	if h.basis = basis; key != "" {

@@ -14,7 +14,6 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"github.com/workflowd/workflowd/job"
 	"github.com/workflowd/workflowd/store"
 )
 
@@ -32,7 +31,7 @@ type Inspector struct {
 	Now func() time.Time
 
 	db        *store.Reader
-	graphs    cache[string, *job.Graph]
+	graphs    cache[string, storedGraph]
 	histories cache[string, *history]
 	lengths   cache[outputID, int]
 }

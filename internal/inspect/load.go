@@ -2,15 +2,10 @@ package inspect
 
 import (
 	"context"
-	"encoding/json"
-	"errors"
-	"fmt"
-	"os"
 	"slices"
-	"syscall"
 	"time"
 
-	"github.com/workflowd/workflowd/config"
+	"github.com/workflowd/workflowd/internal/cluster"
 	"github.com/workflowd/workflowd/internal/dispatch"
 	"github.com/workflowd/workflowd/job"
 	"github.com/workflowd/workflowd/store"
@@ -21,8 +16,8 @@ type load struct {
 	*Inspector
 	now   store.Time
 	nodes []*node
-	// config has the pools and tenants of the newest live node.
-	config  config.Config
+	// config has the settings in force.
+	config  cluster.Settings
 	running []holder
 
 	poolUse, tenantUse map[string]int
@@ -34,12 +29,10 @@ type load struct {
 }
 
 type node struct {
-	store.PresentNode
-	alive    bool
-	config   config.Config
-	jobTypes []string
-	running  int
-	memory   int64
+	*cluster.Member
+	alive   bool
+	running int
+	memory  int64
 }
 
 // holder is a job on a worker of a live node.
@@ -53,22 +46,10 @@ func (in *Inspector) readNodes(ctx context.Context) ([]*node, error) {
 	rows, err := in.db.PresentNodes(ctx)
 	nodes := make([]*node, len(rows))
 	for i, row := range rows {
-		n := &node{PresentNode: row, alive: !row.Expired && (in.db.Shared() || mayBeRunning(row.Node))}
-		if err := errors.Join(json.Unmarshal(row.Config, &n.config), json.Unmarshal(row.JobTypes, &n.jobTypes)); err != nil {
-			return nil, fmt.Errorf("reading node %d: %w", row.ID, err)
-		}
-		nodes[i] = n
+		// SQLite has no leases. A process under another host's name, as in a container, cannot be seen from here.
+		nodes[i] = &node{Member: cluster.Read(row.Node), alive: !row.Expired || !in.db.Shared() && !cluster.Died(row.Node, false)}
 	}
 	return nodes, err
-}
-
-// mayBeRunning stands in for a lease on SQLite. A process under another host's
-// name, as in a container, cannot be seen from here.
-func mayBeRunning(n store.Node) bool {
-	if host, _ := os.Hostname(); host != n.Host {
-		return true
-	}
-	return !errors.Is(syscall.Kill(n.PID, 0), syscall.ESRCH)
 }
 
 func (in *Inspector) readLoad(ctx context.Context) (*load, error) {
@@ -84,12 +65,15 @@ func (in *Inspector) readLoad(ctx context.Context) (*load, error) {
 		return nil, err
 	}
 	l.now = in.now()
-	for _, n := range l.nodes {
-		// `workflowd run` often has no config, and speaks for no daemon.
-		if n.alive && (!n.OneRun || l.config.Workers == 0) {
-			l.config = n.config
-		}
+	settings, err := in.db.Settings(ctx)
+	if err != nil {
+		return nil, err
 	}
+	var members []*cluster.Member
+	for _, n := range filter(l.nodes, func(n *node) bool { return n.alive }) {
+		members = append(members, n.Member)
+	}
+	l.config = cluster.InForce(settings, members)
 	for _, t := range tasks {
 		if err := l.hold(ctx, t); err != nil {
 			return nil, err
@@ -140,7 +124,7 @@ func (l *load) liveNode(id store.Ref) *node {
 
 // nodesFor returns the live nodes that work on a run.
 func (l *load) nodesFor(run *store.Run) []*node {
-	if owner := l.liveNode(run.OwnerID); owner != nil {
+	if owner := l.liveNode(run.OwnerID); owner != nil && owner.OneRun {
 		return []*node{owner}
 	}
 	return filter(l.nodes, func(n *node) bool { return n.alive && !n.OneRun })

@@ -31,7 +31,7 @@ func (in *Inspector) Prospects(ctx context.Context, ids []int64) ([]Prospect, er
 		} else if err != nil {
 			return nil, err
 		}
-		s, err := l.sceneOf(ctx, r)
+		s, err := l.outlookOf(ctx, r)
 		if err != nil {
 			return nil, err
 		}

@@ -11,12 +11,13 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/workflowd/workflowd/internal/dispatch"
+	"github.com/workflowd/workflowd/internal/readiness"
 	"github.com/workflowd/workflowd/job"
 	"github.com/workflowd/workflowd/store"
 )
 
-// scene is an unfinished run among the nodes that could work on it.
-type scene struct {
+// outlook is an unfinished run among the nodes that could work on it.
+type outlook struct {
 	*load
 	run *runState
 	// hosts are the live nodes that work on the run.
@@ -27,8 +28,8 @@ type scene struct {
 	children   map[string]bool
 }
 
-func (l *load) sceneOf(ctx context.Context, r *runState) (*scene, error) {
-	s := &scene{load: l, run: r, hosts: l.nodesFor(r.Run), registered: map[store.Ref]*job.Graph{}, children: map[string]bool{}}
+func (l *load) outlookOf(ctx context.Context, r *runState) (*outlook, error) {
+	s := &outlook{load: l, run: r, hosts: l.nodesFor(r.Run), registered: map[store.Ref]*job.Graph{}, children: map[string]bool{}}
 	listings, err := l.db.Listings(ctx, r.Workflow)
 	if err != nil {
 		return nil, err
@@ -61,7 +62,7 @@ func until(kind ReasonKind, at store.Time, format string, args ...any) *Reason {
 
 // why returns the reason that job i waits. For a for_each job it is that of its
 // first item that waits, or nil if none does.
-func (s *scene) why(i int) *Reason {
+func (s *outlook) why(i int) *Reason {
 	state := &s.run.jobs[i]
 	if !state.triggered || s.run.graph.Jobs[i].ForEach == "" {
 		return s.whyPart(i, state.task, 0)
@@ -82,22 +83,20 @@ func (s *scene) why(i int) *Reason {
 
 // whyPart is why for a job or an item with that task, if it has one, and that many
 // unfinished items ahead of it.
-func (s *scene) whyPart(i int, t *store.Task, ahead int) *Reason {
+func (s *outlook) whyPart(i int, t *store.Task, ahead int) *Reason {
 	r, j := s.run, &s.run.graph.Jobs[i]
 	if !r.jobs[i].triggered {
 		return s.whyUntriggered(i)
 	}
-	if reason := s.whyHeld(); reason != nil {
-		return reason
-	}
-	if reason := s.whyPutOff(j, t); reason != nil {
+	state := readiness.Job{Run: r.Run, Spec: j, Task: t, TimedOutAbove: r.jobs[i].listener.TimedOutAbove()}.State(s.now)
+	if reason := s.whyPutOff(state, j, t); reason != nil {
 		return reason
 	}
 	if reason := s.whyStuck(i); reason != nil {
 		return reason
 	}
 	switch {
-	case r.Opening:
+	case state == readiness.AwaitsListeners:
 		return because(ForListeners, "waits for the run's listeners to let it begin")
 	case j.MaxParallel > 0 && ahead >= j.MaxParallel:
 		return because(ForMaxParallel, "waits for an earlier item to end: max_parallel is %d", j.MaxParallel)
@@ -110,7 +109,7 @@ func (s *scene) whyPart(i int, t *store.Task, ahead int) *Reason {
 	return s.whyNoNode(j)
 }
 
-func (s *scene) whyUntriggered(i int) *Reason {
+func (s *outlook) whyUntriggered(i int) *Reason {
 	switch r := s.run; {
 	case len(r.graph.Jobs[i].Undoes) == 0 || r.undoesNext == i:
 	case r.undoesNext < 0:
@@ -152,48 +151,42 @@ func (r *runState) awaitedBy(i int) iter.Seq[int] {
 	}
 }
 
-func (s *scene) whyHeld() *Reason {
+// whyPutOff returns what the engine's own rule has a job wait for, if that is a time or another run or person.
+func (s *outlook) whyPutOff(state readiness.State, j *job.Job, t *store.Task) *Reason {
 	switch r := s.run; {
-	case !r.Held:
-		return nil
-	case r.Series == "":
+	case state == readiness.AwaitsStartTime:
 		return until(ForTime, r.ScheduledAt, "waits for its run's start time,")
-	case r.IsBackfill():
+	case state == readiness.AwaitsSeries && r.Series.IsBackfill():
 		return because(ForSeries, "waits for earlier runs of its backfill, which runs %d at a time", r.SeriesLimit)
-	}
-	return because(ForSeries, "waits for the workflow's earlier scheduled run to end")
-}
-
-// whyPutOff returns what a task says that it waits for, if anything.
-func (s *scene) whyPutOff(j *job.Job, t *store.Task) *Reason {
-	switch {
-	case t == nil:
-		return nil
-	case t.State == store.TaskSignal && t.WakeAt != 0:
+	case state == readiness.AwaitsSeries:
+		return because(ForSeries, "waits for the workflow's earlier scheduled run to end")
+	case state == readiness.AwaitsSignal && t.WakeAt != 0:
 		return until(ForSignal, t.WakeAt, "waits for the signal %q, and times out at", j.Signal)
-	case t.State == store.TaskSignal:
+	case state == readiness.AwaitsSignal:
 		return because(ForSignal, "waits for the signal %q", j.Signal)
-	case t.State == store.TaskChild:
+	case state == readiness.AwaitsChild:
 		return because(ForChild, "waits for run %d of workflow %q", t.ChildID, j.Workflow)
-	case t.State == store.TaskRetrying && t.WakeAt > s.now:
+	case state == readiness.AwaitsRetry:
 		return until(ForRetry, t.WakeAt, "attempt %d failed; tries again at", t.Attempt)
-	case t.State == store.TaskSnoozed && t.WakeAt > s.now:
+	case state == readiness.Snoozed:
 		return until(ForSnooze, t.WakeAt, "is snoozed until")
 	}
 	return nil
 }
 
 // whyStuck returns what job i lacks that no passing of time will bring, if anything.
-func (s *scene) whyStuck(i int) *Reason {
+func (s *outlook) whyStuck(i int) *Reason {
 	j := &s.run.graph.Jobs[i]
 	switch {
+	case s.run.fault != nil:
+		return because(ForUnreadable, "waits for a node that can read its workflow, which a newer release may have stored: %v", s.run.fault)
 	case len(s.hosts) == 0:
 		return because(ForDaemon, "waits for a daemon: none is running on this database")
-	case j.Workflow != "" && !s.children[j.Workflow]:
+	case j.Kind() == job.KindChild && !s.children[j.Workflow]:
 		return because(ForMissingWorkflow, "waits for the workflow %q, which no node has registered", j.Workflow)
 	case !j.NeedsWorker() || slices.ContainsFunc(s.hosts, func(n *node) bool { return s.canRun(n, j) }):
 		return nil
-	case j.Uses != "":
+	case j.Kind() == job.KindType:
 		return because(ForMissingJobType, "waits for the job type %q, which no node has registered; load its plugin", j.Uses)
 	}
 	return because(ForMissingFunction, "waits for the Go function of job %q in workflow %q, which no node has registered; load its plugin",
@@ -201,23 +194,10 @@ func (s *scene) whyStuck(i int) *Reason {
 }
 
 // canRun reports whether a node has a job's code.
-func (s *scene) canRun(n *node, j *job.Job) bool {
-	if j.Func != nil {
-		g := s.registered[n.ID]
-		if g == nil {
-			return false
-		}
-		i, exists := g.Index(j.Name)
-		if !exists {
-			return false
-		}
-		j = &g.Jobs[i]
-	}
-	return j.NeedsWorker() && (j.Uses == "" || slices.Contains(n.jobTypes, j.Uses))
-}
+func (s *outlook) canRun(n *node, j *job.Job) bool { return n.CanRun(j, s.registered[n.ID]) }
 
 // whyLimited returns the limit across the cluster that holds job i back, if one does.
-func (s *scene) whyLimited(i int) *Reason {
+func (s *outlook) whyLimited(i int) *Reason {
 	needs := dispatch.NeedsOf(s.run.graph.Name, &s.run.graph.Jobs[i], s.run.Tenant)
 	pool, tenant, starts := s.config.Pools[needs.Pool], s.config.Tenants[needs.Tenant], s.starts[needs.Pool]
 	switch holder := s.exclusiveTo[needs.Exclusive]; {
@@ -235,7 +215,7 @@ func (s *scene) whyLimited(i int) *Reason {
 }
 
 // whyNoNode returns why none of the nodes that have a job's code takes it.
-func (s *scene) whyNoNode(j *job.Job) *Reason {
+func (s *outlook) whyNoNode(j *job.Job) *Reason {
 	nodes := filter(s.hosts, func(n *node) bool { return s.canRun(n, j) && n.Condition != store.NodeDraining })
 	if len(nodes) == 0 {
 		return because(ForDraining, "waits for a daemon: each that could run it is shutting down")
@@ -246,10 +226,10 @@ func (s *scene) whyNoNode(j *job.Job) *Reason {
 	var running, workers int
 	var free int64
 	for _, n := range nodes {
-		running, workers, free = running+n.running, workers+n.config.Workers, max(free, n.config.Memory-n.memory)
+		running, workers, free = running+n.running, workers+n.Own.Workers, max(free, n.Own.Memory-n.memory)
 	}
 	switch {
-	case j.Memory > free && nodes[0].config.Memory > 0:
+	case j.Memory > free && nodes[0].Own.Memory > 0:
 		return because(ForMemory, "waits for %s of the memory budget: %s is free", humanize.IBytes(uint64(j.Memory)), humanize.IBytes(uint64(free)))
 	case j.Memory > 0 && running < workers:
 		return because(ForMemory, "waits for memory that is reserved for a job ahead of it")

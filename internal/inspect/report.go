@@ -17,8 +17,8 @@ const usualJobs = 5000
 type view struct {
 	*runState
 	now store.Time
-	// scene and prediction are nil once the run has ended.
-	scene      *scene
+	// outlook and prediction are nil once the run has ended.
+	outlook    *outlook
 	prediction *prediction
 }
 
@@ -32,10 +32,10 @@ func (in *Inspector) viewOf(ctx context.Context, id int64) (*view, error) {
 		return nil, err
 	}
 	v := &view{runState: r, now: l.now}
-	if v.scene, err = l.sceneOf(ctx, r); err != nil {
+	if v.outlook, err = l.outlookOf(ctx, r); err != nil {
 		return nil, err
 	}
-	v.prediction, err = new(predictor).predict(ctx, v.scene)
+	v.prediction, err = new(predictor).predict(ctx, v.outlook)
 	return v, err
 }
 
@@ -138,7 +138,7 @@ func (v *view) status(r record) job.Status {
 	switch {
 	case r.result != nil:
 		return r.result.Status
-	case v.scene != nil && v.scene.isRunning(r.task):
+	case v.outlook != nil && v.outlook.isRunning(r.task):
 		return job.Running
 	}
 	return Waiting
@@ -220,8 +220,8 @@ func (v *view) describe(l line) JobReport {
 	j, state := &v.graph.Jobs[l.job], &v.jobs[l.job]
 	if l.item >= 0 {
 		report := describeRecord(j, l.item, state.items[l.item], l.status, v.now)
-		if l.status == Waiting && v.scene != nil {
-			report.Reason = v.scene.whyPart(l.job, state.items[l.item].task, l.ahead)
+		if l.status == Waiting && v.outlook != nil {
+			report.Reason = v.outlook.whyPart(l.job, state.items[l.item].task, l.ahead)
 		}
 		return report
 	}
@@ -230,11 +230,11 @@ func (v *view) describe(l line) JobReport {
 		report.Items = &Counts{}
 		v.countItems(l.job, report.Items)
 	}
-	if state.result != nil || v.scene == nil {
+	if state.result != nil || v.outlook == nil {
 		return report
 	}
 	if l.status == Waiting || j.ForEach != "" {
-		report.Reason = v.scene.why(l.job)
+		report.Reason = v.outlook.why(l.job)
 	}
 	if start := state.firstItemStart(); start != 0 {
 		report.StartedAt, report.Seconds = start.Std(), elapsed(start, 0, v.now)

@@ -15,7 +15,7 @@ import (
 // prediction costs no more for there being many.
 func (p *planner) rivals(ctx context.Context) ([]forecast.Job, error) {
 	rivals, err := p.runningRivals(ctx)
-	if err != nil || p.run.Status != job.Queued || p.liveNode(p.run.OwnerID) != nil {
+	if owner := p.liveNode(p.run.OwnerID); err != nil || p.run.Status != job.Queued || owner != nil && owner.OneRun {
 		return rivals, err
 	}
 	const mostLanes = 16

@@ -17,6 +17,8 @@ import (
 type runState struct {
 	*store.Run
 	graph *job.Graph
+	// fault is why the graph is only a stand-in, if it is.
+	fault error
 	jobs  []jobState
 	// undoesNext is the job whose turn it is to undo, or -1.
 	undoesNext int
@@ -46,11 +48,12 @@ func (in *Inspector) readRun(ctx context.Context, id int64) (*runState, error) {
 	if err != nil {
 		return nil, runError(id, err)
 	}
-	g, err := in.definition(ctx, rows.Run.Definition)
+	s, err := in.stored(ctx, rows.Run.Definition)
 	if err != nil {
 		return nil, err
 	}
-	r := &runState{Run: rows.Run, graph: g, jobs: make([]jobState, len(g.Jobs))}
+	g := s.graph
+	r := &runState{Run: rows.Run, graph: g, fault: s.fault, jobs: make([]jobState, len(g.Jobs))}
 	for i := range rows.Results {
 		r.recordOf(rows.Results[i].Job).result = &rows.Results[i]
 	}
@@ -142,7 +145,7 @@ func (r *runState) listen(resultOf func(i int) *store.Result) iter.Seq2[int, lis
 func (r *runState) failing() bool {
 	return r.Halt != "" || slices.ContainsFunc(r.graph.Order, func(i int) bool {
 		result := r.jobs[i].result
-		return result != nil && result.Status == job.Failed && !result.Tolerated
+		return result != nil && result.FailsRun()
 	})
 }
 

@@ -23,6 +23,8 @@ type NodeState struct {
 	JobTypes   []string `json:"job_types"`
 	// ZoneData is the release of the time zone database that its schedules follow.
 	ZoneData string `json:"zone_data,omitempty"`
+	// Differs has the keys of its config in which the cluster's settings hold instead.
+	Differs []string `json:"differs,omitempty"`
 	// Jobs has the first 100 of its jobs that the caller may see, oldest first.
 	Jobs []RunningJob `json:"jobs"`
 }

@@ -208,6 +208,7 @@ const (
 	ForMissingJobType  ReasonKind = "missing_job_type"
 	ForMissingWorkflow ReasonKind = "missing_workflow"
 	ForMissingFunction ReasonKind = "missing_function"
+	ForUnreadable      ReasonKind = "unreadable_workflow"
 	ForDaemon          ReasonKind = "no_daemon"
 	ForDraining        ReasonKind = "draining"
 	ForWorker          ReasonKind = "worker"

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/workflowd/workflowd/registry"
 )
 
 // explain adds the other party and the fix to a failure in the trial. The
@@ -13,7 +15,7 @@ import (
 func explain(failure string, host binary, candidates []candidate, reports []Report) error {
 	earlier, failed := candidates[:len(reports)], candidates[len(reports)]
 	if !strings.HasPrefix(failure, "plugin.Open(") {
-		return errors.New(failure + nameOwners(failure, reports))
+		return errors.New(failure)
 	}
 	_, cause, _ := strings.Cut(failure, `"): `)
 	if pkg, differs := strings.CutPrefix(cause, "plugin was built with a different version of package "); differs {
@@ -62,18 +64,12 @@ func pathsWhere(candidates []candidate, matches func(candidate) bool) string {
 	return strings.Join(paths, " or ")
 }
 
-// nameOwners says which plugins have the names that a failure calls taken.
-func nameOwners(failure string, reports []Report) string {
-	var owners string
+// nameOwner says which plugin has a name that is taken, if one does.
+func nameOwner(taken *registry.TakenError, reports []Report) string {
 	for _, r := range reports {
-		taken := func(kind string) func(string) bool {
-			return func(name string) bool {
-				return strings.Contains(failure, fmt.Sprintf("%s named %q is already", kind, name))
-			}
-		}
-		if slices.ContainsFunc(r.JobTypes, taken("job type")) || slices.ContainsFunc(r.Workflows, taken("workflow")) {
-			owners += fmt.Sprintf(" (the other is in plugin %s)", r.Path)
+		if taken.Workflow && slices.Contains(r.Workflows, taken.Name) || !taken.Workflow && slices.Contains(r.JobTypes, taken.Name) {
+			return fmt.Sprintf(" (the other is in plugin %s)", r.Path)
 		}
 	}
-	return owners
+	return ""
 }

@@ -28,6 +28,8 @@ type event struct {
 	Loaded *Report `json:",omitempty"`
 	// Failure is why a file did not load, and ends the trial.
 	Failure string `json:",omitempty"`
+	// Taken goes with a Failure whose cause is a name.
+	Taken *registry.TakenError `json:",omitempty"`
 }
 
 // runTrial is the child's side: it loads the files in order until one fails.
@@ -44,7 +46,8 @@ func runTrial(files []string) error {
 	for _, file := range files {
 		types, workflows := r.JobTypes(), workflowNames(r)
 		if err := o.open(context.Background(), file); err != nil {
-			return events.Encode(event{Failure: err.Error()})
+			taken, _ := errors.AsType[*registry.TakenError](err)
+			return events.Encode(event{Failure: err.Error(), Taken: taken})
 		}
 		loaded := Report{JobTypes: added(types, r.JobTypes()), Workflows: added(workflows, workflowNames(r))}
 		if err := events.Encode(event{Loaded: &loaded}); err != nil {
@@ -111,6 +114,8 @@ func watchTrial(ctx context.Context, host binary, candidates []candidate) ([]Rep
 		return reports, nil
 	case ctx.Err() != nil:
 		return nil, ctx.Err()
+	case last.Taken != nil:
+		err = errors.New(last.Failure + nameOwner(last.Taken, reports))
 	case last.Failure != "":
 		err = explain(last.Failure, host, candidates, reports)
 	case backstop.Err() != nil:

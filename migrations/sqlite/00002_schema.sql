@@ -41,3 +41,106 @@ CREATE TABLE workflow_files (
     path TEXT PRIMARY KEY,
     spec TEXT NOT NULL
 );
+
+-- Each node's transactions are counted here, and fail once it is no longer open.
+CREATE TABLE fences (
+    node_id INTEGER PRIMARY KEY,
+    token   INTEGER NOT NULL,
+    session INTEGER NOT NULL DEFAULT 0,
+    commits INTEGER NOT NULL DEFAULT 0,
+    open    BOOLEAN NOT NULL DEFAULT TRUE,
+    hungry  BOOLEAN NOT NULL,
+    runs    INTEGER NOT NULL DEFAULT 0
+);
+INSERT INTO fences (node_id, token, hungry) SELECT id, 0, FALSE FROM nodes WHERE left_at IS NULL;
+
+-- One row: the pools, tenants, calendars and retention that hold for all nodes.
+CREATE TABLE settings (
+    id   INTEGER PRIMARY KEY,
+    spec TEXT NOT NULL
+);
+
+-- How much each node has changed each tenant's number of queued runs.
+CREATE TABLE queued_counts (
+    node_id INTEGER NOT NULL,
+    tenant  TEXT NOT NULL,
+    runs    INTEGER NOT NULL,
+    PRIMARY KEY (node_id, tenant)
+);
+
+-- What each node holds of a limit that nodes share, and what it waits for there.
+CREATE TABLE gate_use (
+    gate     TEXT NOT NULL,
+    node_id  INTEGER NOT NULL,
+    held     INTEGER NOT NULL,
+    wants    INTEGER NOT NULL,
+    tenant   TEXT NOT NULL,
+    priority INTEGER NOT NULL,
+    run_id   INTEGER NOT NULL,
+    since    TEXT,
+    PRIMARY KEY (gate, node_id)
+);
+
+-- Ready jobs that their runs' owners have opened to other nodes.
+CREATE TABLE offers (
+    run_id   INTEGER NOT NULL,
+    job      TEXT NOT NULL,
+    class    TEXT NOT NULL,
+    position INTEGER NOT NULL,
+    spec     TEXT NOT NULL,
+    PRIMARY KEY (run_id, job)
+);
+
+-- What is on its way to a node, or to the owner of a run.
+CREATE TABLE mail (
+    id      INTEGER PRIMARY KEY,
+    node_id INTEGER,
+    run_id  INTEGER,
+    body    TEXT NOT NULL
+);
+
+-- Each node's latest events, while another node has someone watching.
+CREATE TABLE events (
+    node_id INTEGER NOT NULL,
+    seq     INTEGER NOT NULL,
+    payload TEXT NOT NULL,
+    PRIMARY KEY (node_id, seq)
+);
+
+ALTER TABLE nodes ADD revision INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE nodes ADD watching BOOLEAN NOT NULL DEFAULT FALSE;
+ALTER TABLE nodes ADD publishing BOOLEAN NOT NULL DEFAULT FALSE;
+
+-- A run and all below it have one owner, which none has yet.
+ALTER TABLE runs ADD root_id INTEGER;
+UPDATE runs SET owner_id = NULL WHERE owner_id IS NOT NULL;
+WITH RECURSIVE above (id, root_id) AS (
+    SELECT id, parent_id FROM runs WHERE parent_id IS NOT NULL
+    UNION ALL SELECT above.id, runs.parent_id FROM above JOIN runs ON runs.id = above.root_id WHERE runs.parent_id IS NOT NULL)
+UPDATE runs SET root_id = roots.root_id FROM (SELECT id, min(root_id) AS root_id FROM above GROUP BY id) roots WHERE runs.id = roots.id;
+CREATE INDEX runs_by_root ON runs (root_id, id) WHERE root_id IS NOT NULL AND finished_at IS NULL;
+CREATE INDEX runs_without_owner ON runs (id) WHERE status = 'running' AND owner_id IS NULL;
+CREATE INDEX runs_by_series ON runs (series, held, id) WHERE series IS NOT NULL AND finished_at IS NULL;
+
+-- These two have a primary key for PostgreSQL's sake.
+ALTER TABLE engine ADD id INTEGER NOT NULL DEFAULT 1;
+ALTER TABLE pool_starts RENAME TO old_pool_starts;
+CREATE TABLE pool_starts (
+    pool       TEXT NOT NULL,
+    started_at TEXT NOT NULL,
+    id         INTEGER PRIMARY KEY
+);
+INSERT INTO pool_starts (pool, started_at) SELECT pool, started_at FROM old_pool_starts;
+DROP TABLE old_pool_starts;
+CREATE INDEX pool_starts_by_time ON pool_starts (pool, started_at);
+
+DROP VIEW unfinished_jobs;
+CREATE VIEW unfinished_jobs AS
+SELECT t.run_id, r.workflow, t.job, replace(t.state, 'offered', 'pending') AS state, t.attempt, t.started_at, t.wake_at, t.child_id, t.node_id
+FROM tasks t JOIN runs r ON r.id = t.run_id WHERE t.job <> ''
+UNION ALL
+SELECT r.id, r.workflow, j.value ->> 'name', 'pending', 0, NULL, NULL, NULL, NULL
+FROM runs r JOIN definitions d ON d.hash = r.definition, json_each(d.spec, '$.jobs') j
+WHERE r.status IN ('queued', 'running')
+  AND NOT EXISTS (SELECT 1 FROM results WHERE run_id = r.id AND job = j.value ->> 'name')
+  AND NOT EXISTS (SELECT 1 FROM tasks WHERE run_id = r.id AND job = j.value ->> 'name');

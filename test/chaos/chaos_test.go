@@ -50,14 +50,11 @@ var wanted = []string{
 	"results: succeeded", "results: failed", "results: skipped", "results: upstream_failed", "results: cancelled",
 }
 
-// wantedOfCluster is what must have happened besides, with several nodes. What
-// concerns owners is wanted of an engine whose runs have them.
-func wantedOfCluster(seen map[string]int) (events []string) {
+// wantedOfCluster is what must have happened besides, with several nodes.
+func wantedOfCluster() []string {
+	events := []string{check.CallsAway, check.Handovers}
 	for _, fault := range []string{pause, restart, join, leaveByDrain, leaveByKill, pauseAfterJoin, pauseAfterLeave, favour} {
 		events = append(events, "faults: "+fault)
-	}
-	if seen[check.OwnedCalls] > 0 {
-		events = append(events, check.CallsAway, check.Handovers)
 	}
 	return events
 }
@@ -85,7 +82,7 @@ func TestPromisesHold(t *testing.T) {
 			}
 			events := wanted
 			if s.cluster {
-				events = slices.Concat(wanted, wantedOfCluster(report.Seen))
+				events = slices.Concat(wanted, wantedOfCluster())
 			}
 			for _, event := range events {
 				if report.Seen[event] == 0 {

@@ -11,7 +11,7 @@ import (
 	"github.com/workflowd/workflowd/test/internal/rig"
 )
 
-const waitingForStandby = "FROM pg_stat_activity WHERE wait_event = 'SyncRep' AND application_name = 'workflowd writer'"
+const waitingForStandby = "FROM pg_stat_activity WHERE wait_event = 'SyncRep' AND application_name LIKE 'workflowd writer %'"
 
 // The standby is down while a start commits, and something ends the commit's wait for it.
 func synchronousStandby(t *testing.T, binary string) {

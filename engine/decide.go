@@ -1,0 +1,111 @@
+package engine
+
+import "github.com/workflowd/workflowd/store"
+
+// decide makes all of a transaction's writes.
+func (l *loop) decide(b *batch) {
+	tick := b.flags&ticked != 0
+	l.news |= b.news
+	if l.flow == nil || l.tx.Lost {
+		l.rebuild()
+	} else if b.flags&reloaded != 0 {
+		l.register()
+	}
+	l.look(b)
+	if l.tx.Err() != nil {
+		return
+	}
+	l.ledger.Tend(b.flags&(ticked|leaving) != 0)
+	// What was read from the database takes effect before anything new does.
+	l.resolve()
+
+	for _, ex := range b.logs {
+		ex.SaveLog(&l.tx, &l.turn)
+	}
+	for _, r := range b.reports {
+		r.Execution.SaveLog(&l.tx, &l.turn)
+		l.placer.TakeReport(r)
+	}
+	l.turn.RingDue()
+	if tick {
+		l.tick()
+	}
+	l.resolve()
+	l.followNews()
+	for _, r := range b.requests {
+		if r.err = r.ctx.Err(); r.err == nil && r.apply != nil && l.tx.Err() == nil {
+			r.err = r.apply(l)
+			l.resolve()
+		}
+	}
+	l.handOverIfDraining()
+	l.dispatch()
+	l.answerMail()
+	l.save(b.flags)
+}
+
+// resolve follows every consequence of what has happened, short of giving jobs to workers.
+func (l *loop) resolve() {
+	for l.flow.Resolve(); l.tx.Err() == nil && (l.schedules.Resolve() || l.recoverLostJobs() || l.placer.RecallOffers()); {
+		l.flow.Resolve()
+	}
+}
+
+// tick is the supervisor's sweep, and all else that is tried again without news.
+func (l *loop) tick() {
+	l.resolve()
+	l.flow.Sweep()
+	l.schedules.Tick()
+	l.placer.Tick()
+	l.plans.Evict()
+	l.members.Tidy()
+	l.publisher.tidy(&l.tx, &l.turn)
+	l.rebalance()
+}
+
+func (l *loop) works() bool { return !l.draining && l.scheduler.leased() }
+
+func (l *loop) dispatch() {
+	if l.works() {
+		l.placer.Dispatch()
+		l.resolve()
+		// What that resolved may have made more jobs ready.
+		l.placer.Dispatch()
+	}
+}
+
+// save writes what the transaction has gathered, and keeps the node's rows true.
+func (l *loop) save(f flags) {
+	s := l.scheduler
+	hungry := l.placer.Save(l.works())
+	l.ledger.Save()
+	if l.members.Publishing() {
+		l.publisher.publish(&l.tx, &l.turn, l.events)
+	}
+	var condition store.Text
+	switch {
+	case l.draining:
+		condition = store.NodeDraining
+	case l.placer.Load().LowMemory:
+		condition = store.NodeLowMemory
+	}
+	l.members.SetCondition(condition)
+	l.members.Watch(s.following.on.Load())
+	l.members.Save()
+	if becameHungry := l.members.SetLoad(hungry, l.balance.running); becameHungry || l.placer.Pressed() {
+		l.lookAfterwards(becameHungry)
+	}
+	if l.members.HasStrangers() {
+		l.news |= store.NewsNodes
+	}
+	switch l.turn.Again = l.turn.Again || l.news != 0; {
+	case f&leaving != 0:
+		l.members.Leave()
+	case l.draining:
+		l.turn.After(func() {
+			if !s.workers.Busy() {
+				l.markDrained()
+			}
+		})
+	}
+}

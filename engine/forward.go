@@ -1,0 +1,111 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"math/rand/v2"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/workflowd/workflowd/engine/internal/flow"
+	"github.com/workflowd/workflowd/engine/internal/turn"
+	"github.com/workflowd/workflowd/internal/refusal"
+	"github.com/workflowd/workflowd/job"
+	"github.com/workflowd/workflowd/store"
+)
+
+// order is a request on its way to a run's owner.
+type order struct {
+	flow.Order
+	// ReplyTo is zero if nobody waits. Serial then names the request.
+	ReplyTo store.Ref `json:",omitempty"`
+	Serial  int64     `json:",omitempty"`
+}
+
+// reply is the owner's answer: the run, or a refusal and the text of its kind.
+type reply struct {
+	Serial      int64
+	Run         *store.Run `json:",omitempty"`
+	Kind, Cause string     `json:",omitempty"`
+}
+
+var refusals = []error{turn.ErrBusy, ErrNotFound, ErrInvalid, ErrConflict, ErrForbidden, ErrQueueFull, ErrUnavailable}
+
+func (r *reply) result() (job.Run, error) {
+	if r.Run != nil {
+		return r.Run.Public(), nil
+	}
+	i := slices.IndexFunc(refusals, func(kind error) bool { return kind.Error() == r.Kind })
+	if i < 0 {
+		return job.Run{}, errors.New(r.Cause)
+	}
+	return job.Run{}, refusal.Errorf(refusals[i], "%s", r.Cause)
+}
+
+// replies has a channel for each request that waits for another node, by its serial.
+type replies struct{ waiting sync.Map }
+
+func (r *replies) deliver(answer *reply) {
+	if c, waits := r.waiting.LoadAndDelete(answer.Serial); waits {
+		c.(chan *reply) <- answer
+	}
+}
+
+// forward mails an order to the owner of a run, and waits for the answer. If that
+// node has died, the answer comes from the next. It fails with [turn.ErrBusy] if the
+// order is to be given again.
+func (s *Scheduler) forward(ctx context.Context, o flow.Order, by int64) (job.Run, error) {
+	serial, answered := rand.Int64(), make(chan *reply, 1)
+	s.replies.waiting.Store(serial, answered)
+	defer s.replies.waiting.Delete(serial)
+	err := s.do(ctx, func(l *loop) error {
+		post{l}.toOwner(by, letter{Order: &order{o, l.members.View.Self, serial}})
+		return nil
+	})
+	if err != nil {
+		return job.Run{}, err
+	}
+	select {
+	case answer := <-answered:
+		return answer.result()
+	case <-ctx.Done():
+		return job.Run{}, ctx.Err()
+	case <-s.life.Done():
+	case <-time.After(s.clusterPatience()):
+	}
+	return job.Run{}, refusal.Errorf(ErrUnavailable, "the node that owns run %d has not answered; the request may yet take effect", o.RunID)
+}
+
+func (l *loop) obeyByMail(o *order) {
+	row, err := l.flow.Obey(o.Order)
+	l.resolve()
+	_, moved := errors.AsType[*flow.ElsewhereError](err)
+	if moved {
+		err = turn.ErrBusy
+	}
+	answer := &reply{Serial: o.Serial}
+	switch {
+	case o.ReplyTo == 0 && errors.Is(err, turn.ErrBusy):
+		post{l}.toOwner(o.RunID, letter{Order: o})
+		return
+	case o.ReplyTo == 0:
+		return
+	case err == nil:
+		answer.Run = l.flow.Latest(row)
+	default:
+		if i := slices.IndexFunc(refusals, func(kind error) bool { return errors.Is(err, kind) }); i >= 0 {
+			answer.Kind = refusals[i].Error()
+		}
+		answer.Cause = err.Error()
+	}
+	post{l}.toNode(o.ReplyTo, letter{Reply: answer})
+}
+
+// supersede cancels a run for its schedule, here or by mail.
+func (l *loop) supersede(runID int64) {
+	o := flow.Order{Action: flow.Supersede, RunID: runID, Actor: flow.Actor{Name: "a later slot of its schedule"}}
+	if _, err := l.flow.Obey(o); err != nil && !errors.Is(err, ErrNotFound) {
+		post{l}.toOwner(runID, letter{Order: &order{Order: o}})
+	}
+}

@@ -1,0 +1,149 @@
+package chores
+
+import (
+	"errors"
+	"time"
+
+	"github.com/workflowd/workflowd/engine/internal/turn"
+	"github.com/workflowd/workflowd/store"
+)
+
+// Looking for expired runs costs two index probes. Looking for the rest reads
+// whole tables, so it is done less often.
+const (
+	expireEvery = time.Minute
+	pruneEvery  = time.Hour
+)
+
+// Retention deletes what is older than the config's retention.
+type Retention struct {
+	Host                Host
+	expiredAt, prunedAt store.Time
+}
+
+// Run is the chore.
+func (r *Retention) Run() {
+	if r.cutoff() == 0 {
+		return
+	}
+	var err error
+	if r.isDue(&r.expiredAt, expireEvery) {
+		err = r.expireRuns()
+	}
+	if err == nil && r.isDue(&r.prunedAt, pruneEvery) {
+		if err = r.pruneRecords(); err == nil {
+			err = r.pruneDefinitions()
+		}
+	}
+	if err != nil && !errors.Is(err, errElsewhere) && !errors.Is(err, turn.ErrStopped) && r.Host.Life.Err() == nil {
+		r.Host.Log.Warn("deleting old history failed, and will be tried again", "error", err)
+	}
+}
+
+// isDue reports whether the clock has moved a period from last, in either
+// direction, and if so moves last.
+func (r *Retention) isDue(last *store.Time, period time.Duration) bool {
+	now := r.Host.Now()
+	if now.Sub(*last).Abs() < period {
+		return false
+	}
+	*last = now
+	return true
+}
+
+// cutoff is the time before which history has expired, or zero if none has. Each
+// step asks again, so that a reload stops a deletion that is under way.
+func (r *Retention) cutoff() store.Time {
+	retention := r.Host.Config().Retention
+	if retention == 0 {
+		return 0
+	}
+	return max(0, r.Host.Now().Add(-retention))
+}
+
+var errElsewhere = errors.New("another node is deleting old history")
+
+// step commits one write, and then leaves the commit loop alone for as long as that took.
+func (r *Retention) step(lock store.LockKind, write func(*store.Tx)) error {
+	began := time.Now()
+	err := r.Host.Update(r.Host.Life, func(tx *store.Tx, _ store.Time) error {
+		if !tx.TryLock(store.Lock{Kind: lock}) {
+			return errElsewhere
+		}
+		write(tx)
+		return nil
+	})
+	select {
+	case <-time.After(time.Since(began)):
+	case <-r.Host.Life.Done():
+	}
+	return err
+}
+
+func (r *Retention) expireRuns() error {
+	// from spares each step the search through the children that must stay.
+	var from store.Time
+	// What expires meanwhile waits for the next pass, or on a busy node this would never end.
+	latest := r.cutoff()
+	for cutoff := latest; cutoff != 0; cutoff = min(latest, r.cutoff()) {
+		unswept, err := r.Host.Reader.NeedsSweep(r.Host.Life)
+		if err != nil {
+			return err
+		}
+		var ids []int64
+		if !unswept {
+			fromStart := from == 0
+			if ids, from, err = r.Host.Reader.ExpiredRuns(r.Host.Life, from, cutoff); err != nil || len(ids) == 0 && fromStart {
+				return err
+			}
+			if len(ids) == 0 {
+				continue // Once more from the start, for the children of what has gone.
+			}
+		}
+		err = r.step(store.LockRetention, func(tx *store.Tx) {
+			if len(ids) > 0 {
+				tx.DeleteRuns(ids, cutoff)
+			}
+			tx.Sweep()
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *Retention) pruneRecords() error {
+	for cutoff := r.cutoff(); cutoff != 0; cutoff = r.cutoff() {
+		old, err := r.Host.Reader.OldRecords(r.Host.Life, cutoff)
+		if err != nil || old.Empty() {
+			return err
+		}
+		if err := r.step(store.LockRetention, func(tx *store.Tx) { tx.DeleteRecords(&old, cutoff) }); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// pruneDefinitions is safe because a run is only ever given a definition that is
+// in the catalog, or that the same transaction stores.
+func (r *Retention) pruneDefinitions() error {
+	// The search sees this transaction and all before it, so a run that it misses ends after since.
+	var since store.Time
+	err := r.Host.Update(r.Host.Life, func(_ *store.Tx, now store.Time) error {
+		since = now
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	unused, err := r.Host.Reader.UnusedDefinitions(r.Host.Life)
+	for _, hash := range unused {
+		if err != nil || r.cutoff() == 0 {
+			break
+		}
+		err = r.step(store.LockDefinitions, func(tx *store.Tx) { tx.DeleteDefinition(hash, since) })
+	}
+	return err
+}

@@ -1,0 +1,94 @@
+package flow
+
+import (
+	"cmp"
+
+	"github.com/workflowd/workflowd/engine/internal/plans"
+	"github.com/workflowd/workflowd/engine/internal/turn"
+	"github.com/workflowd/workflowd/job"
+	"github.com/workflowd/workflowd/store"
+)
+
+type runStore interface {
+	AddRun(*store.Run)
+	PutRun(*store.Run)
+	Run(id int64) *store.Run
+	Identity() string
+	AddAudit(store.Audit)
+}
+
+// Create stores a new run of p. The caller has filled in what is particular to
+// this run; its Priority is added to the workflow's.
+func (f *Flow) Create(p *plans.Plan, row *store.Run, origin Origin) {
+	g := p.Graph
+	row.Workflow, row.Status, row.Definition, row.Jobs = g.Name, job.Queued, p.Hash, len(g.Jobs)
+	row.Nonce, row.Priority, row.Opening = f.nonceOf(row, origin), row.Priority+g.Priority, f.cluster.HasRunListeners(g.Name)
+	if g.Deadline > 0 && !row.Series.IsBackfill() {
+		row.DeadlineAt = cmp.Or(row.ScheduledAt, row.CreatedAt).Add(g.Deadline)
+		if row.ParentID != 0 {
+			row.DeadlineAt = row.CreatedAt.Add(g.Deadline)
+		}
+	}
+	row.DueAt = dueAt(row)
+	f.store.AddRun(row)
+	f.noteDue(row)
+	f.countQueued(row.Tenant, 1)
+	f.audience.RunChanged(RunQueued, row)
+	f.enqueue(row)
+}
+
+// save writes a run's row after a change.
+func (f *Flow) save(row *store.Run) {
+	row.DueAt = dueAt(row)
+	f.store.PutRun(row)
+	f.noteDue(row)
+}
+
+// begin makes a run running, as its first job begins.
+func (f *Flow) begin(r *Run, at store.Time) {
+	if r.Status == job.Queued {
+		f.leaveQueue(r.Run)
+		r.Status = job.Running
+		f.markStarted(r.Run, r.graph, at)
+	}
+}
+
+func (f *Flow) markStarted(row *store.Run, g *job.Graph, at store.Time) {
+	row.StartedAt, row.TimeoutAt = cmp.Or(row.StartedAt, at), 0
+	if g.Timeout > 0 {
+		row.TimeoutAt = at.Add(g.Timeout)
+	}
+	f.save(row)
+	f.audience.RunChanged(RunStarted, row)
+}
+
+// Unhold lets held runs into their lanes, in order. It stops at the first that
+// another node has locked, and reports whether there was none.
+func (f *Flow) Unhold(ids []int64) bool {
+	locked := map[int64]*store.Run{}
+	for _, row := range f.store.LockUnowned(ids) {
+		locked[row.ID] = row
+	}
+	for _, id := range ids {
+		row := locked[id]
+		if row == nil || !row.Held {
+			return false
+		}
+		f.unhold(row)
+	}
+	return true
+}
+
+func (f *Flow) unhold(row *store.Run) {
+	row.Held = false
+	f.save(row)
+	f.enqueue(row)
+}
+
+// Audit records an action on a run, or with no ID on its workflow.
+func (f *Flow) Audit(actor, action string, row *store.Run, detail string) {
+	f.store.AddAudit(store.Audit{
+		At: f.turn.Now, Actor: actor, Action: action, Detail: turn.Text(detail),
+		Workflow: store.Text(row.Workflow), Tenant: store.Text(row.Tenant), RunID: store.Ref(row.ID),
+	})
+}

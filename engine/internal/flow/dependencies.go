@@ -1,0 +1,131 @@
+package flow
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/workflowd/workflowd/job"
+	"github.com/workflowd/workflowd/listener"
+	"github.com/workflowd/workflowd/store"
+)
+
+// Touch puts v on the worklist, because it has a new result or may be able to move.
+func (f *Flow) Touch(v *Job) {
+	if !v.listed {
+		v.listed, f.worklist = true, append(f.worklist, v)
+	}
+}
+
+func (f *Flow) touchAll(r *Run) {
+	for v := range r.unsettled {
+		if v.triggered || len(v.Spec.Undoes) > 0 {
+			f.Touch(v)
+		}
+	}
+}
+
+// propagate works through the worklist, to which each step may add. A failure
+// at the head of a long chain therefore needs no deep stack.
+func (f *Flow) propagate() {
+	for next := 0; next < len(f.worklist) && f.store.Err() == nil; next++ {
+		v := f.worklist[next]
+		f.worklist[next], v.listed = nil, false
+		switch {
+		case !f.holds(v.Run):
+			// The run has changed hands, or been reopened.
+		case v.result == nil && v.triggered:
+			f.advance(v)
+		case v.result == nil && len(v.Spec.Undoes) > 0:
+			f.advanceUndoing(v.Run)
+		case v.result == nil:
+		case !v.announced:
+			v.announced = true
+			f.jobWasExecuted(v)
+		}
+	}
+	f.worklist = f.worklist[:0]
+}
+
+// jobWasExecuted tells the dependency listeners below v of its recorded result.
+func (f *Flow) jobWasExecuted(v *Job) {
+	if v.item >= 0 {
+		f.itemEnded(v)
+		return
+	}
+	r := v.Run
+	result := job.Result{Status: v.result.Status, Tolerated: v.result.Tolerated}
+	for _, i := range r.graph.Down[v.index] {
+		f.obey(&r.jobs[i], r.jobs[i].listener.JobWasExecuted(&result))
+	}
+	if v.listener.AllAboveEnded() {
+		f.branchEnded(v)
+	}
+	if r.undoing != nil {
+		r.undoing.jobWasExecuted(v)
+		f.advanceUndoing(r)
+	}
+	if r.open--; r.open == 0 {
+		f.wakeSupervisor(r)
+	}
+}
+
+// branchEnded tells the listeners below v that it and all above it have ended. So
+// then may have the branches of jobs below, whose results came early.
+func (f *Flow) branchEnded(v *Job) {
+	r := v.Run
+	for ended := append(make([]*Job, 0, 8), v); len(ended) > 0; ended = ended[1:] {
+		v := ended[0]
+		timedOut := r.TimedOut(v.result) || v.listener.TimedOutAbove()
+		for _, i := range r.graph.Down[v.index] {
+			down := &r.jobs[i]
+			f.obey(down, down.listener.BranchEnded(timedOut))
+			if down.announced && down.listener.AllAboveEnded() {
+				ended = append(ended, down)
+			}
+		}
+	}
+}
+
+// obey acts on the verdict of v's dependency listener.
+func (f *Flow) obey(v *Job, verdict listener.Verdict) {
+	switch {
+	case verdict == listener.Wait || v.result != nil:
+	case len(v.Spec.Undoes) > 0:
+		// It waits for its turn as well.
+	case verdict == listener.Fire:
+		f.trigger(v)
+	case verdict == listener.UpstreamFailed:
+		f.settleUnrun(v, job.UpstreamFailed, upstreamFailure(v))
+	case v.stops():
+		f.settleStopped(v)
+	default:
+		f.settleUnrun(v, job.Skipped, unmetRule(v))
+	}
+}
+
+// firstUpstream returns the first of v's upstream results with a status that passes test.
+func firstUpstream(v *Job, test func(job.Status) bool) *store.Result {
+	upstream := v.Run.graph.Up[v.index]
+	i := slices.IndexFunc(upstream, func(up int) bool {
+		result := v.Run.jobs[up].result
+		return result != nil && !result.Tolerated && test(result.Status)
+	})
+	return v.Run.jobs[upstream[i]].result
+}
+
+// upstreamFailure names the job that failed, however far upstream.
+func upstreamFailure(v *Job) string {
+	cause := firstUpstream(v, job.Status.Bad)
+	if cause.Status == job.UpstreamFailed {
+		return string(cause.Error)
+	}
+	return fmt.Sprintf("upstream job %q failed", cause.Job)
+}
+
+func unmetRule(v *Job) string {
+	if v.Spec.When == job.AnyFailed {
+		return "no upstream job failed"
+	}
+	cause := firstUpstream(v, func(s job.Status) bool { return s != job.Succeeded })
+	return fmt.Sprintf("upstream job %q was %s", cause.Job, cause.Status)
+}

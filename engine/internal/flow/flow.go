@@ -1,0 +1,148 @@
+package flow
+
+import (
+	"github.com/workflowd/workflowd/config"
+	"github.com/workflowd/workflowd/engine/internal/plans"
+	"github.com/workflowd/workflowd/engine/internal/turn"
+	"github.com/workflowd/workflowd/engine/internal/work"
+	"github.com/workflowd/workflowd/store"
+)
+
+// Store is what the package needs of the open transaction. Each file declares its part.
+type Store interface {
+	runStore
+	resultStore
+	retryStore
+	signalStore
+	undoStore
+	laneStore
+	ownerStore
+	dueStore
+	Err() error
+}
+
+// Workers is where triggered jobs go.
+type Workers interface {
+	// Ready takes a job that waits for nothing but a worker, or has been offered to other nodes.
+	Ready(*Job)
+	// Park sets a job aside until the registry or the cluster changes.
+	Park(*Job)
+	// Withdraw undoes both.
+	Withdraw(*Job)
+	// Recall tries to take back a job that has been offered.
+	Recall(*Job)
+	// Has reports whether a call is on a worker of this node.
+	Has(work.Call) bool
+	// Stop ends the context of a call, once the transaction has committed.
+	Stop(work.Call, work.Stop)
+}
+
+// Change is something that happens to a run.
+type Change uint8
+
+// The changes.
+const (
+	RunQueued Change = iota
+	RunStarted
+	RunEnded
+	DeadlineMissed
+	// RunArrived and RunLeft are a run's coming into this node's memory, and its
+	// leaving unfinished.
+	RunArrived
+	RunLeft
+)
+
+// Audience hears of each decision, inside the transaction that records it.
+type Audience interface {
+	RunChanged(Change, *store.Run)
+	// JobMoved is a job's beginning to run or to wait. Its task says which.
+	JobMoved(v *Job, cause string)
+	AttemptEnded(v *Job, result *store.Result, willRetry bool)
+}
+
+// Cluster is what a flow knows of the nodes, its own among them.
+type Cluster interface {
+	// Gone reports whether a node has left or been given up.
+	Gone(store.Ref) bool
+	// Alone reports whether this is the only node.
+	Alone() bool
+	// Takes reports whether this node should own a workflow's runs when it has the choice.
+	Takes(workflow string) bool
+	// Wants reports whether another node has a workflow, and a worker to spare.
+	Wants(workflow string) bool
+	// HasRunListeners and HasListenersToAsk report whether a run, or a job, must
+	// visit a worker before it begins.
+	HasRunListeners(workflow string) bool
+	HasListenersToAsk(*Job) bool
+}
+
+// Setup is what a flow works with.
+type Setup struct {
+	Store    Store
+	Turn     *turn.Turn
+	Plans    *plans.Catalog
+	Workers  Workers
+	Audience Audience
+	Cluster  Cluster
+	// Self is this node.
+	Self store.Ref
+	// Private keeps the node's runs to itself, and it from all others.
+	Private bool
+}
+
+// Flow is one node's runs. After a failed commit it is thrown away whole.
+type Flow struct {
+	store    Store
+	turn     *turn.Turn
+	plans    *plans.Catalog
+	workers  Workers
+	audience Audience
+	cluster  Cluster
+	self     store.Ref
+	private  bool
+	// Config has the settings in force.
+	Config *config.Config
+
+	// runs has each running run that the node owns, and the first few queued runs of each lane.
+	runs    map[int64]*Run
+	backlog backlog
+	// due rings no later than the earliest DueAt of a run that is this node's or nobody's.
+	due turn.Timer
+	// orphansFrom is where the search for runs with no owner goes on, or zero.
+	orphansFrom int64
+
+	// What Resolve has yet to look at.
+	worklist   []*Job
+	toRead     []int64
+	emptyLanes []*lane
+	// ended has the runs that this transaction has ended.
+	ended []int64
+	// lost has the jobs that were running on nodes which are gone.
+	lost []*Job
+}
+
+// New returns a flow with no runs. [Flow.Load] gives it those that its node owns.
+func New(s Setup) *Flow {
+	f := &Flow{
+		store: s.Store, turn: s.Turn, plans: s.Plans, workers: s.Workers, audience: s.Audience, cluster: s.Cluster, self: s.Self, private: s.Private,
+		runs: map[int64]*Run{}, backlog: backlog{lanes: map[store.Lane]*lane{}, depth: laneRuns},
+	}
+	f.due.Ring = f.handleDue
+	return f
+}
+
+// Resolve follows every consequence of what has happened, short of giving jobs to workers.
+func (f *Flow) Resolve() {
+	for f.store.Err() == nil {
+		switch {
+		case len(f.worklist) > 0:
+			f.propagate()
+		case len(f.toRead) > 0:
+			f.supervise()
+		case len(f.emptyLanes) > 0:
+			f.refillLane()
+		default:
+			return
+		}
+	}
+}

@@ -1,0 +1,194 @@
+package flow
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	"github.com/workflowd/workflowd/job"
+	"github.com/workflowd/workflowd/store"
+)
+
+// fanOut is the items of a for_each job. They follow from the upstream output
+// and the items' own rows, so nothing about them is stored until they begin.
+type fanOut struct {
+	// elements is nil until the job is triggered. Rows of items may come first.
+	elements []json.RawMessage
+	items    []*Job
+	// next is the first item not yet let go, and inFlight counts those that were
+	// and have no result.
+	next, inFlight int
+}
+
+// itemAt returns one of v's items, making it if need be, or nil if v has ended.
+func (v *Job) itemAt(i int) *Job {
+	if v.result != nil {
+		return nil
+	}
+	if v.fan == nil {
+		v.fan = &fanOut{}
+	}
+	f := v.fan
+	if i >= len(f.items) {
+		f.items = append(f.items, make([]*Job, i+1-len(f.items))...)
+	}
+	if f.items[i] == nil {
+		f.items[i] = &Job{Run: v.Run, Spec: v.Spec, index: v.index, item: int32(i)}
+	}
+	return f.items[i]
+}
+
+// advanceFanOut lets go as many items as max_parallel allows, in order, and
+// settles the job when all have ended.
+func (f *Flow) advanceFanOut(v *Job) {
+	if v.fan == nil && v.stops() {
+		f.settleStopped(v)
+		return
+	}
+	if v.fan == nil || v.fan.elements == nil {
+		switch err := f.expand(v); {
+		case err != nil && v.stops():
+			f.settleStopped(v)
+			return
+		case err != nil:
+			f.settleFanOut(v, &store.Result{StartedAt: f.turn.Now}, job.Failed, err.Error())
+			return
+		}
+	}
+	fan := v.fan
+	for ; fan.next < len(fan.elements) && (fan.inFlight < v.Spec.MaxParallel || v.Spec.MaxParallel == 0 || v.stops()); fan.next++ {
+		if item := v.itemAt(fan.next); item.result == nil {
+			fan.inFlight++
+			f.trigger(item)
+		}
+	}
+	if fan.next == len(fan.elements) && fan.inFlight == 0 {
+		f.collect(v)
+	}
+}
+
+func (f *Flow) expand(v *Job) error {
+	r, source := v.Run, v.Spec.ForEach
+	output := bytes.TrimSpace(f.outputOf(r.ID, source))
+	switch {
+	case len(output) == 0:
+		return fmt.Errorf("for_each needs a JSON array, but %q has no output", source)
+	case output[0] != '[':
+		return fmt.Errorf("for_each needs a JSON array, but the output of %q is %.60s", source, output)
+	}
+	elements := []json.RawMessage{}
+	for decoder := arrayDecoder(output); decoder.More(); {
+		// Items that began before a restart were within the limit then.
+		if len(r.jobs)+r.items+len(elements) >= job.MaxJobs && (v.fan == nil || len(elements) >= len(v.fan.items)) {
+			return fmt.Errorf("the output of %q has too many elements: the limit is 200,000 jobs in a run, items included", source)
+		}
+		var element json.RawMessage
+		if err := decoder.Decode(&element); err != nil {
+			return fmt.Errorf("reading the output of %q: %w", source, err)
+		}
+		elements = append(elements, element)
+	}
+	v.fan = cmp.Or(v.fan, &fanOut{})
+	v.fan.elements = elements
+	r.items += len(elements)
+	return nil
+}
+
+// arrayDecoder returns a decoder that has read the bracket at the start of array.
+func arrayDecoder(array []byte) *json.Decoder {
+	decoder := json.NewDecoder(bytes.NewReader(array))
+	_, _ = decoder.Token() // The caller has seen the bracket.
+	return decoder
+}
+
+// outputOf returns a job's output, from memory if it is there.
+func (f *Flow) outputOf(runID int64, name string) store.JSON {
+	if r := f.runs[runID]; r != nil {
+		if v := r.find(name); v != nil && v.result != nil && v.result.Whole() {
+			return v.result.Output
+		}
+	}
+	if result := f.store.Result(runID, name); result != nil {
+		return result.Output
+	}
+	return nil
+}
+
+func (f *Flow) itemEnded(item *Job) {
+	if parent := item.parent(); parent.fan != nil && item.triggered {
+		parent.fan.inFlight--
+		f.Touch(parent)
+	}
+}
+
+// collect settles a for_each job by the results of its items.
+func (f *Flow) collect(v *Job) {
+	items := v.fan.items[:len(v.fan.elements)]
+	result := &store.Result{StartedAt: f.turn.Now}
+	var failed []*store.Result
+	size, succeeded, cancelled := len(items)+1, 0, false
+	for _, item := range items {
+		result.StartedAt = store.Earliest(result.StartedAt, item.result.StartedAt)
+		size += cmp.Or(item.result.OutputSize, len("null"))
+		switch item.result.Status {
+		case job.Cancelled:
+			cancelled = true
+		case job.Failed:
+			failed = append(failed, item.result)
+		case job.Succeeded:
+			succeeded++
+		}
+	}
+	if size > job.MaxCollectedSize {
+		f.settleFanOut(v, result, job.Failed, fmt.Sprintf("the items' outputs come to %d bytes, over the limit of 256 MiB", size))
+		return
+	}
+	result.Output = append(make(store.JSON, 0, size), '[')
+	for i, item := range items {
+		if i > 0 {
+			result.Output = append(result.Output, ',')
+		}
+		result.Output = append(result.Output, orNull(f.outputOf(v.Run.ID, item.result.Job))...)
+	}
+	result.Output = append(result.Output, ']')
+	switch shortfall := shortfallOf(v.Spec, len(items), succeeded, failed); {
+	// A retry would keep a job that is let off, and the cancelled items with it.
+	case cancelled && (shortfall == "" || v.Spec.AllowFailure || v.Spec.MinSucceeded > 0):
+		f.settleFanOut(v, result, job.Cancelled, haltReason(v.Run.Run))
+	case shortfall != "":
+		f.settleFanOut(v, result, job.Failed, shortfall)
+	default:
+		f.settleFanOut(v, result, job.Succeeded, "")
+	}
+}
+
+// shortfallOf says why a for_each job's items fail it, if they do.
+func shortfallOf(j *job.Job, items, succeeded int, failed []*store.Result) (cause string) {
+	switch {
+	case succeeded < j.MinSucceeded:
+		cause = fmt.Sprintf("%d of %d items succeeded, and min_succeeded is %d", succeeded, items, j.MinSucceeded)
+	case len(failed) > 0 && j.MinSucceeded == 0:
+		cause = fmt.Sprintf("%d of %d items failed", len(failed), items)
+	}
+	if cause != "" && len(failed) > 0 {
+		summary, _, _ := strings.Cut(string(failed[0].Error), "\n")
+		cause += fmt.Sprintf("; %s: %s", failed[0].Job, summary)
+	}
+	return cause
+}
+
+func orNull(output store.JSON) store.JSON {
+	if len(output) == 0 {
+		return store.JSON("null")
+	}
+	return output
+}
+
+// settleFanOut settles the job itself, which counts as one attempt.
+func (f *Flow) settleFanOut(v *Job, result *store.Result, status job.Status, cause string) {
+	v.ensureTask().Attempt++
+	result.FinishedAt = f.turn.Now
+	f.settle(v, result, status, cause)
+}

@@ -1,0 +1,185 @@
+package flow
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"iter"
+	"maps"
+	"slices"
+
+	"github.com/workflowd/workflowd/engine/internal/plans"
+	"github.com/workflowd/workflowd/engine/internal/work"
+	"github.com/workflowd/workflowd/job"
+	"github.com/workflowd/workflowd/store"
+)
+
+// maxRecursions bounds the runs below one root that repeat an ancestor's
+// workflow. The limit on depth alone would let a workflow that calls itself
+// twice make four billion.
+const maxRecursions = 10_000
+
+// childKind is a job that runs another workflow, and waits for that run.
+type childKind struct{}
+
+func (childKind) canBegin(f *Flow, v *Job) bool {
+	return f.plans.Named(v.Spec.Workflow) != nil || f.childOf(v) != nil
+}
+
+func (f *Flow) childOf(v *Job) *store.Run {
+	if v.task == nil || v.task.ChildID == 0 {
+		return nil
+	}
+	return f.Row(int64(v.task.ChildID))
+}
+
+// begin retries the same child in a later attempt, which keeps what succeeded in it.
+func (childKind) begin(f *Flow, v *Job) {
+	child := f.childOf(v)
+	f.beginAttempt(v, store.TaskChild, 0, f.turn.Now)
+	var err error
+	switch {
+	case child == nil:
+		child, err = f.createChild(v, f.plans.Named(v.Spec.Workflow))
+	case child.Status == job.Failed || child.Status == job.Cancelled:
+		err = f.reopen(child, "")
+	default:
+		f.Touch(v)
+	}
+	if err != nil {
+		f.failAttempt(v, f.waitResult(v), final(err))
+		return
+	}
+	v.task.ChildID = store.Ref(child.ID)
+	f.store.PutTask(v.task)
+	f.wakeLater(v)
+}
+
+func (f *Flow) createChild(v *Job, p *plans.Plan) (*store.Run, error) {
+	parent := v.Run
+	var root *Run
+	depth, recurs := 0, false
+	for above := range f.lineage(parent) {
+		root, depth, recurs = above, depth+1, recurs || above.Workflow == p.Graph.Name
+	}
+	switch {
+	case depth > job.MaxDepth:
+		root.Recursions = maxRecursions
+		f.save(root.Run)
+		return nil, fmt.Errorf("child runs are nested over the limit of %d deep: does %q call itself without end?", job.MaxDepth, p.Graph.Name)
+	case recurs && root.Recursions >= maxRecursions:
+		return nil, fmt.Errorf("workflows have called themselves over the limit of 10,000 times or %d deep: does %q call itself without end?", job.MaxDepth, p.Graph.Name)
+	}
+	params, err := p.Graph.ResolveParams(f.childParams(v, p.Graph.Params))
+	if err != nil {
+		return nil, err
+	}
+	if recurs {
+		root.Recursions++
+		f.save(root.Run)
+	}
+	child := &store.Run{
+		Params: store.JSON(params), ScheduledAt: parent.ScheduledAt, CreatedAt: f.turn.Now, RootID: store.Ref(parent.Root()),
+		Tenant: cmp.Or(p.Graph.Tenant, parent.Tenant), Priority: parent.Priority + v.Spec.Priority,
+		ParentID: store.Ref(parent.ID), ParentJob: store.Text(v.Name()), StartedBy: store.Text(fmt.Sprintf("run %d", parent.ID)),
+	}
+	f.Create(p, child, childOrigin(v))
+	return child, nil
+}
+
+// lineage yields a run and then each run above it.
+func (f *Flow) lineage(r *Run) iter.Seq[*Run] {
+	return func(yield func(*Run) bool) {
+		for r != nil && yield(r) {
+			r = f.runs[int64(r.ParentID)]
+		}
+	}
+}
+
+// runaway reports whether the run's family has met a limit on recursion. Retries
+// at each level would then multiply without end.
+func (f *Flow) runaway(r *Run) (met bool) {
+	for above := range f.lineage(r) {
+		met = above.Recursions >= maxRecursions
+	}
+	return met
+}
+
+// childParams gives a child what it declares of: the parent's params, the
+// outputs of the job's upstream jobs by their names, and the item as "item".
+// Later ones win, and the job's With wins over all.
+func (f *Flow) childParams(v *Job, declared job.Values) job.Values {
+	params := v.Run.Params.Values()
+	maps.DeleteFunc(params, func(name string, _ json.RawMessage) bool {
+		_, wanted := declared[name]
+		return !wanted
+	})
+	for _, name := range v.Spec.Needs {
+		if _, wanted := declared[name]; wanted {
+			if output := f.outputOf(v.Run.ID, name); output != nil {
+				params[name] = json.RawMessage(output)
+			}
+		}
+	}
+	if _, wanted := declared["item"]; wanted && v.item >= 0 {
+		params["item"] = v.element()
+	}
+	maps.Copy(params, v.Spec.With)
+	return params
+}
+
+// advance ends a job whose child has ended, or passes a stop down to it.
+func (childKind) advance(f *Flow, v *Job) {
+	child := f.childOf(v)
+	result := f.waitResult(v)
+	switch {
+	case child == nil:
+		f.failAttempt(v, result, work.Failure{Cause: fmt.Sprintf("child run %d has been deleted", v.task.ChildID)})
+	case !child.Status.Ended() && (v.stops() || v.standing().TimedOut(f.turn.Now)):
+		f.cancel(child, max(store.PlainCancel, v.Run.Cancels), fmt.Sprintf("run %d", v.Run.ID))
+	case !child.Status.Ended():
+		f.wakeLater(v)
+	case v.task.WakeAt != 0 && child.FinishedAt >= v.task.WakeAt:
+		f.failAttempt(v, result, timeoutOf(v))
+	case child.Status == job.Succeeded:
+		var err error
+		if result.Output, err = f.childOutput(child); err != nil {
+			f.failAttempt(v, result, final(err))
+			return
+		}
+		f.settle(v, result, job.Succeeded, "")
+	case child.Status == job.Cancelled && v.stops():
+		f.settle(v, result, job.Cancelled, haltReason(v.Run.Run))
+	case child.Status == job.Cancelled:
+		// Someone meant it to stop, so it is not tried again.
+		f.failAttempt(v, result, final(fmt.Errorf("child run %d was %s", child.ID, child.Error)))
+	default:
+		f.failAttempt(v, result, work.Failure{Cause: fmt.Sprintf("child run %d failed: %s", child.ID, child.Error), Final: f.runaway(v.Run)})
+	}
+}
+
+// childOutput is an object of the outputs of the child's last jobs, by name.
+func (f *Flow) childOutput(child *store.Run) (store.JSON, error) {
+	p, err := f.planOf(child)
+	if err != nil {
+		return nil, err
+	}
+	outputs, size := job.Values{}, 0
+	// Undoing is no part of a run that succeeded.
+	isWork := func(i int) bool { return p.Graph.Undoing == nil || !p.Graph.Undoing.Afterwards[i] }
+	for i, down := range p.Graph.Down {
+		if len(down) > 0 && (!isWork(i) || slices.ContainsFunc(down, isWork)) {
+			continue
+		}
+		name := p.Graph.Jobs[i].Name
+		if output := f.outputOf(child.ID, name); output != nil {
+			outputs[name] = json.RawMessage(output)
+			if size += len(name) + len(output); size > job.MaxOutputSize {
+				return nil, errors.New("the outputs of the child's last jobs are over the limit of 1 MiB")
+			}
+		}
+	}
+	output, err := json.Marshal(outputs)
+	return output, cmp.Or(err, work.CheckOutput(output))
+}

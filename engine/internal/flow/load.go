@@ -1,0 +1,127 @@
+package flow
+
+import (
+	"slices"
+
+	"github.com/workflowd/workflowd/job"
+	"github.com/workflowd/workflowd/listener"
+	"github.com/workflowd/workflowd/store"
+)
+
+// Load reads the runs that the node owns, and has it look for those that nobody does.
+func (f *Flow) Load() {
+	f.backlog.queued = f.store.QueuedRuns()
+	f.arrive(f.store.OwnedRuns(f.self))
+	f.findLanes(f.store.Lanes(f.self))
+	f.LookForQueued()
+	f.LookForOrphans()
+	f.turn.Set(&f.due, f.store.NextDue(f.scope()))
+}
+
+// arrive takes in unfinished runs that have become this node's. Those that have not
+// begun may stay on disk.
+func (f *Flow) arrive(rows []*store.Run) {
+	var begun []*store.Run
+	for _, row := range rows {
+		f.noteDue(row)
+		switch _, err := f.plans.Of(row.Definition); {
+		case f.runs[row.ID] != nil:
+		case err != nil && row.RootID == 0:
+			// Another node may be able to read it.
+			f.store.ReleaseFamilies([]int64{row.ID})
+		case row.Status == job.Queued && !row.HasTasks:
+			f.enqueue(row)
+		default:
+			begun = append(begun, row)
+		}
+	}
+	f.load(begun...)
+}
+
+// load brings unfinished runs into memory, with their results and tasks. It only
+// records rows and fills the worklist: the decisions that follow from them are
+// made by Resolve, as they are for rows that this node has just written.
+func (f *Flow) load(rows ...*store.Run) {
+	var begun []int64
+	for _, row := range rows {
+		if r := f.project(row); r != nil && (row.Status != job.Queued || row.HasTasks) {
+			begun, r.unread = append(begun, row.ID), true
+		}
+	}
+	const runsAtOnce = 1000
+	for ids := range slices.Chunk(begun, runsAtOnce) {
+		for _, t := range f.store.Tasks(ids) {
+			if v := f.unsettledJob(t.RunID, t.Job); v != nil {
+				if v.task = t; t.State != store.TaskOffered {
+					v.role().began(f, v)
+				}
+				f.Touch(v)
+			}
+		}
+		for _, result := range f.store.Results(ids) {
+			if v := f.unsettledJob(result.RunID, result.Job); v != nil {
+				f.record(v, result)
+			}
+		}
+	}
+}
+
+// project makes the memory of a run of which nothing has been recorded yet: a
+// dependency listener for each job, and a trigger for each that needs nothing. It
+// returns nil if the run's definition cannot be read.
+func (f *Flow) project(row *store.Run) *Run {
+	p, err := f.plans.Of(row.Definition)
+	if err != nil {
+		return nil
+	}
+	if old := f.runs[row.ID]; old != nil {
+		f.forget(old)
+	}
+	g := p.Graph
+	r := &Run{
+		Run: row, Plan: p, graph: g, jobs: make([]Job, len(g.Jobs)), open: len(g.Jobs),
+		remaining: f.plans.Rank(p), undoing: newUndoing(g), strays: row.Retries > 0,
+	}
+	for i := range r.jobs {
+		j := &g.Jobs[i]
+		r.jobs[i] = Job{Run: r, Spec: j, index: int32(i), item: -1, listener: listener.NewDependency(j.Rule(), int32(len(g.Up[i])))}
+	}
+	p.Runs++
+	f.runs[row.ID] = r
+	f.enterLane(r)
+	f.audience.RunChanged(RunArrived, row)
+	f.open(r)
+	for _, i := range g.Order {
+		if len(g.Up[i]) > 0 {
+			break
+		}
+		f.trigger(&r.jobs[i])
+	}
+	return r
+}
+
+// holds reports whether r is still the memory of its run.
+func (f *Flow) holds(r *Run) bool { return f.runs[r.ID] == r }
+
+// forget drops a run from memory.
+func (f *Flow) forget(r *Run) {
+	if !r.Status.Ended() {
+		for v := range r.unsettled {
+			f.withdraw(v)
+		}
+	}
+	f.leaveLane(r)
+	r.Plan.Runs--
+	delete(f.runs, r.ID)
+}
+
+// NodesChanged has every job looked at again, since the node that runs it may be gone.
+func (f *Flow) NodesChanged() {
+	for _, r := range f.runs {
+		for v := range r.unsettled {
+			if v.task != nil && v.task.State == store.TaskRunning {
+				f.Touch(v)
+			}
+		}
+	}
+}

@@ -1,0 +1,85 @@
+package flow
+
+import (
+	"slices"
+
+	"github.com/workflowd/workflowd/engine/internal/plans"
+	"github.com/workflowd/workflowd/engine/internal/turn"
+	"github.com/workflowd/workflowd/internal/refusal"
+	"github.com/workflowd/workflowd/store"
+)
+
+// Action is what an [Order] asks for.
+type Action uint8
+
+// The actions.
+const (
+	Cancel Action = iota
+	ForceCancel
+	// Supersede is a cancel by a schedule, which is not audited.
+	Supersede
+	Retry
+	Answer
+	// HandOver has the owner give up the run's family.
+	HandOver
+)
+
+// Actor is who gives an order.
+type Actor struct {
+	Name   string
+	Groups []string `json:",omitempty"`
+}
+
+// isAmong reports whether the actor has one of the names, or is in a group that has.
+func (a Actor) isAmong(names []string) bool {
+	return slices.ContainsFunc(names, func(name string) bool { return name == a.Name || slices.Contains(a.Groups, name) })
+}
+
+// Order is a request to steer a run. It is plain data, so that it can be mailed to the run's owner.
+type Order struct {
+	Action Action
+	RunID  int64
+	Actor  Actor
+	// From is the job that a Retry names, and Signal is an Answer.
+	From   string        `json:",omitempty"`
+	Signal *store.Signal `json:",omitempty"`
+}
+
+// Obey carries out an order, and returns the run's row. On an error it has changed
+// nothing that a user can see. It may fail as [Flow.Acquire] does.
+func (f *Flow) Obey(o Order) (*store.Run, error) {
+	row, err := f.Acquire(o.RunID)
+	if err != nil {
+		return nil, err
+	}
+	switch o.Action {
+	case Cancel:
+		err = f.askToCancel(row, store.PlainCancel, o.Actor, "")
+	case ForceCancel:
+		err = f.askToCancel(row, store.ForcedCancel, o.Actor, "force")
+	case Supersede:
+		if !row.Status.Ended() {
+			f.cancel(row, store.PlainCancel, o.Actor.Name)
+		}
+	case Retry:
+		err = f.retry(row, o.From, o.Actor)
+	case Answer:
+		err = f.answer(row, *o.Signal, o.Actor)
+	case HandOver:
+		f.Release([]int64{row.Root()})
+	}
+	return row, err
+}
+
+// planOf returns the plan of a run that is being steered.
+func (f *Flow) planOf(row *store.Run) (*plans.Plan, error) {
+	p, err := f.plans.Of(row.Definition)
+	if err != nil {
+		return nil, refusal.Errorf(turn.ErrConflict, "run %d: %w", row.ID, err)
+	}
+	return p, nil
+}
+
+func alreadyEnded(row *store.Run) error {
+	return refusal.Errorf(turn.ErrConflict, "run %d has already ended, as %s", row.ID, row.Status)
+}

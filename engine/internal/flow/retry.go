@@ -1,0 +1,194 @@
+package flow
+
+import (
+	"encoding/json"
+	"maps"
+	"slices"
+
+	"github.com/workflowd/workflowd/engine/internal/plans"
+	"github.com/workflowd/workflowd/engine/internal/turn"
+	"github.com/workflowd/workflowd/internal/refusal"
+	"github.com/workflowd/workflowd/job"
+	"github.com/workflowd/workflowd/store"
+)
+
+type retryStore interface {
+	Reopen(runID int64, jobs []string)
+	AttemptsWithoutResults(runID int64) []*store.Result
+}
+
+func (f *Flow) retry(row *store.Run, from string, actor Actor) error {
+	switch {
+	case !row.Status.Ended():
+		return refusal.Errorf(turn.ErrConflict, "run %d is still %s; wait for it or cancel it first", row.ID, row.Status)
+	case row.Status == job.Succeeded && from == "":
+		return refusal.Errorf(turn.ErrConflict, "run %d succeeded, so nothing is left to retry; name a job to run again from", row.ID)
+	}
+	if err := f.reopen(row, from); err != nil {
+		return err
+	}
+	f.Audit(actor.Name, "retry", row, from)
+	return nil
+}
+
+// rerun is what a retry does with a job.
+type rerun uint8
+
+const (
+	keep rerun = iota
+	// resume runs it again, but keeps its items that succeeded, and its child run.
+	resume
+	// afresh runs all of it again, because its inputs may change or a user asked.
+	afresh
+	// anew is afresh with a new idempotency key even after a failure, because the
+	// work that had the old one has been undone.
+	anew
+)
+
+// reopen turns the results that are to be made again into past attempts, and
+// loads the run as a restart would.
+func (f *Flow) reopen(row *store.Run, from string) error {
+	p, err := f.planOf(row)
+	if err != nil {
+		return err
+	}
+	g := p.Graph
+	if _, exists := g.Index(from); from != "" && !exists {
+		return refusal.Errorf(turn.ErrNotFound, "run %d has no job named %q", row.ID, from)
+	}
+	results := f.store.Results([]int64{row.ID})
+	undone, gone := f.undoneWork(row.ID, g, results)
+	reruns := chooseReruns(g, results, undone, from)
+	if p, err = f.planForRetry(row, p, reruns); err != nil {
+		return err
+	}
+
+	for _, name := range gone {
+		f.store.DeleteUndoable(row.ID, name)
+	}
+	row.Retries++
+	row.OwnerID = f.self
+	f.resetJobs(row, g, p.Graph, results, reruns)
+	row.Status, row.Definition, row.FinishedAt, row.Error = job.Running, p.Hash, 0, ""
+	row.JobsFailed, row.Halt, row.Cancels, row.Recursions = 0, "", 0, 0
+	row.Opening = f.cluster.HasRunListeners(row.Workflow)
+	f.markStarted(row, p.Graph, f.turn.Now)
+	f.load(row)
+	return nil
+}
+
+func unsuccessful(result *store.Result) bool {
+	return result.Status.Bad() || result.Status == job.Cancelled
+}
+
+func chooseReruns(g *job.Graph, results []*store.Result, undone []string, from string) []rerun {
+	reruns := make([]rerun, len(g.Jobs))
+	for _, result := range results {
+		if i, isJob := g.Index(result.Job); isJob && unsuccessful(result) && !result.Tolerated {
+			reruns[i] = resume
+		}
+	}
+	for _, name := range undone {
+		i, _ := g.Index(name)
+		reruns[i] = anew
+	}
+	for _, i := range g.Order {
+		if len(g.Jobs[i].Undoes) > 0 {
+			reruns[i] = anew
+		} else if g.Jobs[i].Name == from || slices.ContainsFunc(g.Up[i], func(up int) bool { return reruns[up] != keep }) {
+			reruns[i] = max(reruns[i], afresh)
+		}
+	}
+	return reruns
+}
+
+// resetJobs replaces results with pending tasks, which carry on the count of
+// attempts and say whether the idempotency key is new.
+func (f *Flow) resetJobs(row *store.Run, g, next *job.Graph, results []*store.Result, reruns []rerun) {
+	// An item that an earlier retry left out has past attempts and no result.
+	for _, past := range f.store.AttemptsWithoutResults(row.ID) {
+		results = append(results, &store.Result{Job: past.Job, Attempts: past.Attempts, Status: job.Succeeded})
+	}
+	var names []string
+	var tasks []*store.Task
+	for _, result := range results {
+		name, item := job.SplitItemName(result.Job)
+		i, _ := g.Index(name)
+		if reruns[i] == keep || reruns[i] == resume && !unsuccessful(result) {
+			continue
+		}
+		t := &store.Task{RunID: row.ID, Job: result.Job, State: store.TaskPending, Attempt: result.Attempts, Generation: result.Generation}
+		if reruns[i] == resume && sameChild(&g.Jobs[i], &next.Jobs[i]) {
+			t.ChildID = result.ChildID
+		}
+		// When a for_each job's list is made again, each item may be another.
+		source, fansOut := g.Index(g.Jobs[i].ForEach)
+		if !unsuccessful(result) || reruns[i] == anew || fansOut && reruns[source] != keep {
+			t.Generation = row.Retries
+		}
+		// An answer stands only if the job has yet to hear it, and all above is as it was.
+		if signal := g.Jobs[i].Signal; signal != "" && row.Signalled {
+			if sent := f.store.Signal(row.ID, signal); sent != nil && (sent.Rejected || reruns[i] != resume || len(next.Jobs[i].Approvers) > 0) {
+				f.store.DeleteSignal(row.ID, signal)
+			}
+		}
+		if item < 0 {
+			row.JobsEnded--
+		}
+		if names = append(names, result.Job); t.Attempt > 0 || t.Generation > 0 {
+			tasks = append(tasks, t)
+		}
+	}
+	f.store.Reopen(row.ID, names)
+	for _, t := range tasks {
+		f.store.PutTask(t)
+	}
+}
+
+// sameChild reports whether two versions of a job ask for the same child run.
+func sameChild(was, now *job.Job) bool {
+	return was.Workflow == now.Workflow && maps.EqualFunc(was.With, now.With, func(a, b json.RawMessage) bool { return store.JSON(a).Same(store.JSON(b)) })
+}
+
+// planForRetry keeps the run's jobs and edges, and takes all else about the jobs
+// that run again from the workflow as it is now.
+func (f *Flow) planForRetry(row *store.Run, was *plans.Plan, reruns []rerun) (*plans.Plan, error) {
+	old, current := was.Graph, f.plans.Named(row.Workflow)
+	if current == nil || current.Hash == row.Definition {
+		return was, nil
+	}
+	// The current code may read params that the run does not have.
+	added := maps.Clone(current.Graph.Params)
+	for name := range old.Params {
+		delete(added, name)
+	}
+	w := old.Workflow
+	w.Jobs, w.Timeout, w.StopOnFailure = slices.Clone(old.Jobs), current.Graph.Timeout, current.Graph.StopOnFailure
+	for i, was := range old.Jobs {
+		now, exists := current.Graph.Index(was.Name)
+		if reruns[i] == keep || !exists {
+			continue
+		}
+		j := current.Graph.Jobs[now]
+		if j.Needs, j.ForEach = was.Needs, was.ForEach; j.ForEach == "" {
+			j.MaxParallel, j.MinSucceeded = 0, 0
+		}
+		if len(j.Undoes)+len(was.Undoes) > 0 {
+			j.Undoes, j.When = was.Undoes, was.When
+		}
+		if len(added) > 0 && j.NeedsWorker() {
+			with := maps.Clone(added)
+			maps.Copy(with, j.With)
+			j.With = with
+		}
+		w.Jobs[i] = j
+	}
+	g, err := job.Compile(&w)
+	if err != nil {
+		return nil, refusal.Errorf(turn.ErrConflict, "the current options of workflow %q do not fit the graph of run %d; start a new run: %w", row.Workflow, row.ID, err)
+	}
+	// An older version with this very graph may still be in memory, with its old code.
+	p := f.plans.Store(g)
+	p.Live = p == f.plans.Registered(row.Workflow)
+	return p, nil
+}

@@ -1,0 +1,78 @@
+package flow
+
+import (
+	"github.com/workflowd/workflowd/job"
+	"github.com/workflowd/workflowd/store"
+)
+
+// wakeSupervisor has a run's unread results read in this transaction. A commit
+// does so when the run's last branch has ended, and the tick for every run.
+func (f *Flow) wakeSupervisor(r *Run) {
+	if r.unread {
+		r.unread, f.toRead = false, append(f.toRead, r.ID)
+	}
+}
+
+// Sweep is the supervisor's tick.
+func (f *Flow) Sweep() {
+	for _, r := range f.runs {
+		f.wakeSupervisor(r)
+	}
+}
+
+// supervise reads the unread results, adds them to each run's tally in the
+// transaction that marks them read, and ends the runs whose tallies are complete.
+// It goes by the rows alone.
+func (f *Flow) supervise() {
+	ids := f.toRead
+	f.toRead = nil
+	for _, tally := range f.store.ReadUnread(ids) {
+		if r := f.runs[tally.RunID]; r != nil && tally.Ended > 0 {
+			r.JobsEnded += tally.Ended
+			r.JobsFailed += tally.Failed
+			f.save(r.Run)
+		}
+	}
+	for _, id := range ids {
+		if r := f.runs[id]; r != nil && r.JobsEnded == r.Jobs && !r.Opening && !r.Status.Ended() {
+			if f.endRun(r.Run, r.lastEnd); r.strays {
+				f.store.DeleteTasks(r.ID)
+			}
+		}
+	}
+}
+
+// outcomeOf decides how a run has ended.
+func outcomeOf(row *store.Run) job.Status {
+	switch {
+	case row.JobsFailed > 0 || row.Halt != "" && row.Halt != store.HaltCancel:
+		return job.Failed
+	case row.Halt == store.HaltCancel:
+		return job.Cancelled
+	}
+	return job.Succeeded
+}
+
+// endRun ends a run no earlier than its last job. It stays in memory until the
+// commit, for its parent to read.
+func (f *Flow) endRun(row *store.Run, lastEnd store.Time) {
+	f.leaveQueue(row)
+	row.Status, row.FinishedAt, row.Held, row.OwnerID = outcomeOf(row), max(f.turn.Now, lastEnd), false, 0
+	f.checkDeadline(row)
+	f.save(row)
+	f.audience.RunChanged(RunEnded, row)
+	if v := f.unsettledJob(int64(row.ParentID), string(row.ParentJob)); v != nil {
+		f.Touch(v)
+	}
+	f.ended = append(f.ended, row.ID)
+}
+
+// ForgetEnded drops the runs that a committed transaction has ended.
+func (f *Flow) ForgetEnded() {
+	for _, id := range f.ended {
+		if r := f.runs[id]; r != nil && r.Status.Ended() {
+			f.forget(r)
+		}
+	}
+	f.ended = f.ended[:0]
+}

@@ -1,0 +1,184 @@
+package schedule
+
+import (
+	"math"
+	"slices"
+	"time"
+
+	"github.com/workflowd/workflowd/engine/internal/flow"
+	"github.com/workflowd/workflowd/engine/internal/plans"
+	"github.com/workflowd/workflowd/job"
+	"github.com/workflowd/workflowd/store"
+)
+
+const (
+	// lateLimit is how late a running node may fire a slot before it is a misfire.
+	lateLimit = time.Minute
+	// catchUpWindow is how far back "misfire: all" reaches.
+	catchUpWindow = 30 * 24 * time.Hour
+	// maxWaitingSlots bounds, for each schedule, the runs that queue behind a stuck one.
+	maxWaitingSlots = 10
+)
+
+// Why slots are passed over.
+const (
+	passedPaused   = "paused"
+	passedExcluded = "excluded by the calendar"
+	passedMissed   = "missed"
+	passedOverlap  = "an earlier run was unfinished"
+	passedFull     = "the queue was full"
+	passedInvalid  = "its params do not fit the workflow"
+)
+
+// fire deals with all of a schedule's slots up to now. Its place moves on in the
+// transaction that stores their runs, so no slot is lost or started twice.
+func (set *Set) fire(s *schedule) {
+	now := set.with.Turn.Now
+	if !s.isDue(now) {
+		return
+	}
+	// after is where the slots still to be dealt with begin.
+	after, missedUntil := now, max(set.with.Since, now.Add(-lateLimit))
+	if s.NextAt != 0 && s.NextAt <= now {
+		after = max(s.HandledUntil, s.NextAt-1)
+	}
+	switch {
+	case s.Paused:
+		after = set.passSpan(s, after, now, passedPaused)
+	case after >= missedUntil:
+	case s.spec.Misfire == job.MisfireSkip:
+		after = set.passSpan(s, after, missedUntil, passedMissed)
+	case s.spec.Misfire == job.MisfireAll:
+		after = set.passSpan(s, after, now.Add(-catchUpWindow), passedMissed)
+	default:
+		if last, found := s.times.Last(after.Std(), missedUntil.Std()); found {
+			after = set.passSpan(s, after, store.TimeOf(last)-1, passedMissed)
+		}
+	}
+	for slot := s.next(after); slot != 0 && slot <= now; slot = s.next(slot) {
+		if !set.startSlot(s, slot, slot <= missedUntil) {
+			set.handled(s, slot-1)
+			set.with.Turn.Set(&s.timer, 0)
+			set.stalled[store.SeriesOf(s.Workflow)] = struct{}{}
+			return
+		}
+	}
+	set.handled(s, now)
+	set.arm(s)
+}
+
+// handled moves a schedule's place on.
+func (set *Set) handled(s *schedule, until store.Time) {
+	until = max(until, s.HandledUntil)
+	next := s.next(until)
+	if until == s.HandledUntil && next == s.NextAt {
+		return
+	}
+	if excluded := s.times.Excluded(s.HandledUntil.Std(), until.Std(), set.countLimit()); len(excluded) > 0 {
+		set.passOver(s, store.TimeOf(excluded[0]), store.TimeOf(excluded[len(excluded)-1]), len(excluded), passedExcluded)
+	}
+	s.HandledUntil, s.NextAt = until, next
+	set.with.Store.PutSchedule(s.Schedule)
+}
+
+// startSlot starts a slot's run or passes it over. It returns false if the slot
+// must wait for room.
+func (set *Set) startSlot(s *schedule, slot store.Time, missed bool) bool {
+	p, overlap := set.with.Plans.Registered(s.Workflow), s.spec.Overlap
+	if p == nil {
+		return true
+	}
+	siblings := set.byWorkflow[s.Workflow]
+	// A lone schedule that is on time knows that nothing else has taken its slot.
+	mayBeTaken := missed || slot < set.with.Turn.Now.Add(-time.Second) || slot <= s.LastAt || len(siblings) > 1
+	if mayBeTaken && slices.ContainsFunc(set.with.Store.Slots(s.Workflow, slot, slot), set.ownerTest(s, p.Graph)) {
+		return true
+	}
+	catchingUp := s.spec.Misfire == job.MisfireAll && missed
+	// Runs of one time, from schedules with different params, wait for each other.
+	together := slices.ContainsFunc(siblings, func(other *schedule) bool { return other.LastAt == slot })
+	if overlap == "" || (catchingUp || together) && overlap != job.OverlapAllow {
+		overlap = job.OverlapQueue
+	}
+	crowded := set.unfinished(s) > maxWaitingSlots*len(siblings) && (overlap == job.OverlapQueue || catchingUp)
+	full := set.queueFullFor(s, p)
+	switch {
+	case (crowded || full) && s.spec.Misfire == job.MisfireAll:
+		return false
+	case crowded:
+		set.passOver(s, slot, slot, 1, passedOverlap)
+	case full:
+		set.passOver(s, slot, slot, 1, passedFull)
+	default:
+		set.startScheduled(s, p, overlap, &store.Run{ScheduledAt: slot, StartedBy: "schedule", ByClock: true}, set.with.Flow.SlotOrigin(slot, 0))
+	}
+	return true
+}
+
+// ownerTest returns a test of whether a run of the same time is that of s's slot.
+// Schedules with the same params share a slot, and those with others do not.
+func (set *Set) ownerTest(s *schedule, g *job.Graph) func(store.Slot) bool {
+	starts := func(s *schedule, run store.Slot) bool {
+		params, err := g.ResolveParams(s.spec.Params)
+		return err == nil && store.JSON(params).Same(run.Params)
+	}
+	return func(run store.Slot) bool {
+		siblings := set.byWorkflow[s.Workflow]
+		return len(siblings) == 1 || starts(s, run) || !slices.ContainsFunc(siblings, func(other *schedule) bool { return starts(other, run) })
+	}
+}
+
+// queueFullFor lets a schedule with no unfinished run past a full queue, so that
+// a flood of other runs costs it no slot.
+func (set *Set) queueFullFor(s *schedule, p *plans.Plan) bool {
+	return set.unfinished(s) > 0 && set.with.Flow.CheckRoom(p.Graph.Tenant, 1) != nil
+}
+
+// startScheduled stores a schedule's run, as its overlap policy says.
+func (set *Set) startScheduled(s *schedule, p *plans.Plan, overlap job.OverlapPolicy, row *store.Run, origin flow.Origin) {
+	series, slot, overlaps := store.SeriesOf(s.Workflow), row.ScheduledAt, set.unfinished(s) > 0
+	params, err := p.Graph.ResolveParams(s.spec.Params)
+	switch {
+	case err != nil:
+		set.passOver(s, slot, slot, 1, passedInvalid)
+		return
+	case overlaps && overlap == job.OverlapSkip:
+		set.passOver(s, slot, slot, 1, passedOverlap)
+		return
+	case overlaps && overlap == job.OverlapReplace:
+		for _, id := range set.with.Store.SeriesRuns(series) {
+			set.with.Supersede(id)
+		}
+	}
+	row.Params, row.Tenant, row.CreatedAt = store.JSON(params), p.Graph.Tenant, set.with.Now()
+	row.Series, row.SeriesLimit, row.Held = series, 1, overlaps && overlap != job.OverlapAllow
+	set.with.Flow.Create(p, row, origin)
+	set.states[series].Active++ // From here on only the sum matters.
+	s.LastAt, s.PassReason, s.PassSince = max(s.LastAt, slot), "", 0
+	set.with.Store.PutSchedule(s.Schedule)
+}
+
+// passSpan passes over the slots in (after, until], and returns where the rest begin.
+func (set *Set) passSpan(s *schedule, after, until store.Time, reason store.Text) store.Time {
+	if last, found := s.times.Last(after.Std(), until.Std()); found {
+		limit := set.countLimit()
+		if s.spec.Every > 0 && s.spec.Calendar == "" {
+			limit = math.MaxInt32 // These are counted by division.
+		}
+		set.passOver(s, s.next(after), store.TimeOf(last), s.times.Count(after.Std(), until.Std(), limit), reason)
+	}
+	return max(after, until)
+}
+
+// countLimit bounds the counting of slots one by one, so that start-up stays
+// quick after any outage.
+func (set *Set) countLimit() int { return max(100, 1_000_000/max(1, len(set.byWorkflow))) }
+
+// passOver records slots that start no run. Slots in a row with one reason share a record.
+func (set *Set) passOver(s *schedule, first, last store.Time, slots int, reason store.Text) {
+	if s.PassReason != reason {
+		s.PassReason, s.PassSince = reason, first
+		set.with.Store.PutSchedule(s.Schedule)
+	}
+	set.with.Store.PassOver(store.PassedOver{Workflow: s.Workflow, ScheduleID: s.ID, FirstAt: s.PassSince, LastAt: last, Slots: slots, Reason: string(reason)})
+}

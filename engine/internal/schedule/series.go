@@ -1,0 +1,195 @@
+package schedule
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/workflowd/workflowd/engine/internal/plans"
+	"github.com/workflowd/workflowd/engine/internal/turn"
+	"github.com/workflowd/workflowd/job"
+	"github.com/workflowd/workflowd/store"
+)
+
+// A series is the runs of one backfill, or those that one workflow's schedules start.
+// Only so many of them go at once, and the rest are held. All that is done for a
+// series is done in a visit, under its lock.
+
+type seriesStore interface {
+	TrySeries([]store.Series) ([]store.SeriesState, []*store.Schedule)
+	Holds(store.Lock) bool
+	HeldRuns(s store.Series, limit int) []int64
+	SeriesRuns(store.Series) []int64
+	HeldSeries() []store.Series
+}
+
+type visits struct {
+	// planned has the series to visit next, busy those that another node had locked,
+	// and stalled those whose missed slots wait for room.
+	planned, busy, stalled map[store.Series]struct{}
+	// states has those that the transaction lockedIn has locked.
+	states   map[store.Series]*store.SeriesState
+	lockedIn int64
+	// retry rings, after pause, for the busy.
+	retry    turn.Timer
+	pause    time.Duration
+	putOffAt store.Time
+}
+
+func newVisits() visits {
+	return visits{planned: map[store.Series]struct{}{}, busy: map[store.Series]struct{}{}, stalled: map[store.Series]struct{}{}}
+}
+
+func (set *Set) plan(series store.Series) { set.planned[series] = struct{}{} }
+
+// RunEnded has what follows from a run's end done by [Set.Resolve].
+func (set *Set) RunEnded(row *store.Run) {
+	if row.Series != "" && !set.with.Passive {
+		set.plan(row.Series)
+	}
+	// A backfill or a parent asks for one run, and gets no others with it.
+	if row.Status == job.Succeeded && row.ParentID == 0 && !row.Series.IsBackfill() && len(set.followers[row.Workflow]) > 0 {
+		set.succeeded = append(set.succeeded, new(*row))
+	}
+}
+
+// Resolve does some of what is due, and reports whether it did. The flow must be resolved before each call.
+func (set *Set) Resolve() bool {
+	switch {
+	case len(set.succeeded) > 0 || set.unfollowed:
+		set.follow()
+	case len(set.planned) == 0:
+		return false
+	default:
+		return set.visitPlanned()
+	}
+	return true
+}
+
+func (set *Set) visitPlanned() bool {
+	var all []store.Series
+	room := set.room()
+	for series := range set.planned {
+		switch {
+		case set.states[series] != nil:
+		case room > 0:
+			room--
+		default:
+			set.with.Turn.Again = true
+			continue
+		}
+		all = append(all, series)
+	}
+	if len(all) > 0 {
+		set.visit(all)
+	}
+	return len(all) > 0
+}
+
+// room is how many more series the transaction may lock.
+func (set *Set) room() int {
+	if set.lockedIn != set.with.Turn.Serial {
+		set.states, set.lockedIn = map[store.Series]*store.SeriesState{}, set.with.Turn.Serial
+	}
+	return store.LocksAtOnce - len(set.states)
+}
+
+// visit locks those of some series that it can, and does what is due for them.
+func (set *Set) visit(all []store.Series) {
+	set.room()
+	slices.Sort(all)
+	states, schedules := set.with.Store.TrySeries(slices.Compact(all))
+	rows := map[string][]*store.Schedule{}
+	for _, row := range schedules {
+		rows[row.Workflow] = append(rows[row.Workflow], row)
+	}
+	var locked []*store.SeriesState
+	due := 0
+	for i := range states {
+		state := &states[i]
+		delete(set.planned, state.Series)
+		if !set.with.Store.Holds(state.Series.Lock()) {
+			set.putOff(state.Series)
+			continue
+		}
+		locked, set.states[state.Series] = append(locked, state), state
+		if workflow, scheduled := state.Series.Workflow(); scheduled {
+			if set.keep(workflow, rows[workflow]); slices.ContainsFunc(set.byWorkflow[workflow], func(s *schedule) bool { return s.isDue(set.with.Turn.Now) }) {
+				due++
+			}
+		}
+	}
+	set.with.Store.ExpectRuns(due)
+	for _, state := range locked {
+		delete(set.stalled, state.Series)
+		set.letGo(state)
+		if workflow, scheduled := state.Series.Workflow(); scheduled && !set.with.Passive {
+			set.tend(workflow, rows[workflow])
+		}
+	}
+}
+
+// tend fires a workflow's schedules as they were, brings them up to date, and fires them as they are.
+func (set *Set) tend(workflow string, rows []*store.Schedule) {
+	for _, s := range set.byWorkflow[workflow] {
+		set.fire(s)
+	}
+	if _, outdated := set.outdated[workflow]; outdated {
+		set.update(workflow, rows)
+	}
+	for _, s := range set.byWorkflow[workflow] {
+		if set.readTimes(s); set.isAstray(s) {
+			set.realign(s)
+		}
+		set.arm(s)
+		set.fire(s)
+	}
+}
+
+func (set *Set) putOff(series store.Series) {
+	if !set.retry.Queued() {
+		if set.with.Turn.Now.Sub(set.putOffAt).Abs() > time.Second {
+			set.pause = 0
+		}
+		set.putOffAt, set.pause = set.with.Turn.Now, min(max(2*set.pause, turn.Pause), 40*turn.Pause)
+		set.with.Turn.Set(&set.retry, set.with.Turn.Now.Add(set.pause))
+	}
+	set.busy[series] = struct{}{}
+}
+
+func (set *Set) revisit() {
+	maps.Copy(set.planned, set.busy)
+	clear(set.busy)
+}
+
+// letGo lets held runs into their lanes, in order, as far as there is room.
+func (set *Set) letGo(state *store.SeriesState) {
+	const runsAtOnce = 1000
+	room := min(state.Limit-state.Active, runsAtOnce)
+	if state.Held == 0 || room <= 0 {
+		return
+	}
+	ids := set.with.Store.HeldRuns(state.Series, room)
+	if !set.with.Flow.Unhold(ids) || room == runsAtOnce {
+		set.putOff(state.Series)
+	}
+	state.Active, state.Held = state.Active+len(ids), state.Held-len(ids)
+}
+
+// unfinished counts the runs of a schedule's series, which is locked.
+func (set *Set) unfinished(s *schedule) int {
+	state := set.states[store.SeriesOf(s.Workflow)]
+	return state.Active + state.Held
+}
+
+// lockWorkflow visits a workflow's series for a request, and returns its plan.
+func (set *Set) lockWorkflow(workflow string) (*plans.Plan, error) {
+	p, series := set.with.Plans.Named(workflow), store.SeriesOf(workflow)
+	if p == nil {
+		return nil, turn.NoSuchWorkflow(workflow)
+	}
+	if set.visit([]store.Series{series}); set.states[series] == nil {
+		return nil, turn.ErrBusy
+	}
+	return p, nil
+}

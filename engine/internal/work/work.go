@@ -1,0 +1,126 @@
+// Package work is what passes between the node that decides a run and the worker
+// that runs one of its jobs. All of it is plain data, since the two may be on
+// different nodes.
+package work
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+	"unicode/utf8"
+
+	"github.com/workflowd/workflowd/job"
+	"github.com/workflowd/workflowd/store"
+)
+
+// Call names one call of a job's body. Only the outcome of the call that a task
+// names is accepted.
+type Call struct {
+	RunID            int64
+	Job              string
+	Attempt, Snoozes int
+	Node             store.Ref
+}
+
+// CallOf returns the call that a running task names.
+func CallOf(t *store.Task) Call { return Call{t.RunID, t.Job, t.Attempt, t.Snoozes, t.NodeID} }
+
+// Assignment is what a worker needs for a call.
+type Assignment struct {
+	Call
+	Workflow, Tenant, Definition, Nonce string
+	Generation                          int `json:",omitempty"`
+	ScheduledAt                         store.Time
+	Params                              store.JSON      `json:",omitempty"`
+	Element                             json.RawMessage `json:",omitempty"`
+	// StartedAt is when the attempt began, and LogSize how much it has logged, before a snooze.
+	StartedAt store.Time `json:",omitempty"`
+	LogSize   int64      `json:",omitempty"`
+	// Cleared has the listeners that have let the attempt go, on other nodes.
+	Cleared []string `json:",omitempty"`
+	// Opening is the run, if the call is that of its run listeners.
+	Opening *job.Run `json:",omitempty"`
+
+	// Spec is the job as the run's graph has it.
+	Spec *job.Job `json:"-"`
+	// Above has the results that are in this node's memory. It is nil on any node but the owner.
+	Above Results `json:"-"`
+}
+
+// Results gives a worker the results of the jobs above its own, which no longer change.
+type Results interface {
+	Result(job string) *store.Result
+}
+
+// Stop is why a job's context is ended.
+type Stop uint8
+
+// The reasons. Zero is none.
+const (
+	Halted Stop = iota + 1
+	TimedOut
+	Stale
+	Shutdown
+	LeaseLost
+)
+
+func (s Stop) Error() string {
+	return [...]string{
+		Halted: "the run is being stopped", TimedOut: "the job timed out", Stale: "the attempt was given up",
+		Shutdown: "the scheduler shut down", LeaseLost: "the node lost the database",
+	}[s]
+}
+
+// ErrGoexit is the error of a user's function that neither returned nor panicked.
+var ErrGoexit = errors.New("it ended its goroutine with runtime.Goexit")
+
+// Ending is how a call ended.
+type Ending uint8
+
+// The endings.
+const (
+	Succeeded Ending = iota
+	Failed
+	Skipped
+	Snoozed
+	// Visited ran no body, and leaves the job to another node.
+	Visited
+)
+
+// Failure is a job's error, as far as the engine goes by it.
+type Failure struct {
+	Cause string `json:",omitempty"`
+	// Final forbids another attempt. Otherwise Delay, if Advised, replaces the backoff.
+	Final   bool          `json:",omitempty"`
+	Advised bool          `json:",omitempty"`
+	Delay   time.Duration `json:",omitempty"`
+}
+
+// Outcome is how a call ended. Its Failure also has the reason for a skip and the length of a snooze.
+type Outcome struct {
+	Call
+	Ending Ending `json:",omitempty"`
+	Failure
+	// Stop is why the job's context had ended, if it had.
+	Stop Stop `json:",omitempty"`
+	// Abandoned is true if the body has not returned.
+	Abandoned             bool `json:",omitempty"`
+	StartedAt, FinishedAt store.Time
+	Output                store.JSON `json:",omitempty"`
+	LogSize               int64      `json:",omitempty"`
+	Cleared               []string   `json:",omitempty"`
+}
+
+// CheckOutput says why some bytes cannot be a job's output.
+func CheckOutput(output []byte) error {
+	switch {
+	case len(output) > job.MaxOutputSize:
+		return fmt.Errorf("the output is %d bytes, over the limit of 1 MiB; store it elsewhere and return where", len(output))
+	case len(output) > 0 && !json.Valid(output):
+		return fmt.Errorf("the output is not JSON: %w", json.Unmarshal(output, new(json.RawMessage)))
+	case !utf8.Valid(output):
+		return errors.New("the output is not JSON: it is not UTF-8")
+	}
+	return nil
+}

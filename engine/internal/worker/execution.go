@@ -1,0 +1,179 @@
+package worker
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"runtime/debug"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/workflowd/workflowd/engine/internal/turn"
+	"github.com/workflowd/workflowd/engine/internal/work"
+	"github.com/workflowd/workflowd/internal/dispatch"
+	"github.com/workflowd/workflowd/job"
+	"github.com/workflowd/workflowd/store"
+)
+
+// stopGrace is how long a Go job has to return once its context has ended.
+const stopGrace = 2 * time.Second
+
+// Execution is one call of a job's body, on a worker.
+type Execution struct {
+	work.Assignment
+	// Body is nil in a visit, which only asks this node's listeners.
+	Body job.Func
+	// Holds is what it counts against until it returns.
+	Holds dispatch.Needs
+	// Guest is true if it was taken from another node's offer.
+	Guest bool
+
+	host     *Host
+	log      attemptLog
+	upstream upstream
+	timeout  time.Duration
+	ctx      context.Context
+	cancel   context.CancelCauseFunc
+	// calledAt is when the body was called.
+	calledAt          atomic.Int64
+	stopped, returned atomic.Bool
+	// stale is true once its log is no longer wanted, and reported once it has had an outcome.
+	stale, reported atomic.Bool
+}
+
+// Report is how an execution ended. One that is Abandoned is followed by another if the body returns.
+type Report struct {
+	work.Outcome
+	Execution *Execution
+	// Late is true if the execution has had an outcome already.
+	Late bool
+}
+
+// GivenUp reports whether nothing waits for the execution's end.
+func (ex *Execution) GivenUp() bool {
+	return ex.stale.Load() || ex.reported.Load() && !ex.returned.Load()
+}
+
+func (ex *Execution) work() {
+	r := &Report{}
+	var began time.Time
+	var stop error
+	err := work.ErrGoexit
+	defer func() {
+		if panicked := recover(); panicked != nil {
+			err = fmt.Errorf("panic: %v\n\n%s", panicked, debug.Stack())
+		}
+		ex.returned.Store(true)
+		r.Stop, _ = errors.AsType[work.Stop](cmp.Or(stop, context.Cause(ex.ctx)))
+		ex.cancel(nil)
+		if r.FinishedAt = ex.host.Now(); r.StartedAt != 0 {
+			r.FinishedAt = r.StartedAt.Add(time.Since(began))
+		}
+		if err != nil {
+			r.Ending, r.Failure = endingOf(err)
+		}
+		ex.report(r)
+	}()
+
+	if refusal := ex.host.Ask(ex.ctx, &ex.Assignment, (*attempt)(ex).Info, ex.Body == nil); refusal != nil || ex.Body == nil {
+		r.Ending, r.Cleared, err = work.Visited, ex.Cleared, refusal
+		return
+	}
+	began, r.StartedAt = time.Now(), ex.host.Now()
+	ex.calledAt.Store(int64(r.StartedAt))
+	ctx := ex.ctx
+	if ex.timeout > 0 {
+		timed, cancel := context.WithTimeoutCause(ctx, ex.timeout, work.TimedOut)
+		unwatch := context.AfterFunc(timed, func() { ex.stop(work.TimedOut) })
+		defer func() {
+			unwatch()
+			stop = context.Cause(timed)
+			cancel()
+		}()
+		ctx = timed
+	}
+	r.Output, err = ex.call(ctx)
+}
+
+// call runs the body within the middleware, and checks its output.
+func (ex *Execution) call(ctx context.Context) (store.JSON, error) {
+	if ctx.Err() != nil {
+		return nil, context.Cause(ctx)
+	}
+	body := ex.Body
+	if ex.Opening == nil && ex.Spec.NeedsWorker() {
+		body = ex.host.Wrap(body)
+	}
+	output, err := body(ctx)
+	if err != nil {
+		return nil, digest(err)
+	}
+	if err := work.CheckOutput(output); err != nil {
+		return nil, job.Permanent(err)
+	}
+	return slices.Clone(store.JSON(output)), nil
+}
+
+// digested is a job's error with none of the job's code left in it.
+type digested struct {
+	ending work.Ending
+	work.Failure
+}
+
+func (d digested) Error() string { return d.Cause }
+
+// digest reads an error while a panic in its methods still counts as the job's.
+func digest(err error) error {
+	ending, failure := endingOf(err)
+	return digested{ending, failure}
+}
+
+func endingOf(err error) (work.Ending, work.Failure) {
+	if d, is := errors.AsType[digested](err); is {
+		return d.ending, d.Failure
+	}
+	if skip, is := errors.AsType[*job.SkipError](err); is {
+		return work.Skipped, work.Failure{Cause: string(turn.Text(skip.Reason))}
+	}
+	if snooze, is := errors.AsType[*job.SnoozeError](err); is {
+		return work.Snoozed, work.Failure{Delay: snooze.For}
+	}
+	failure := work.Failure{Cause: string(turn.Text(err.Error()))}
+	if advice, is := errors.AsType[*job.RetryError](err); is {
+		failure.Final, failure.Advised, failure.Delay = advice.Never, true, advice.After
+	}
+	return work.Failed, failure
+}
+
+func (ex *Execution) report(r *Report) {
+	r.Call, r.Execution, r.LogSize, r.Late = ex.Call, ex, ex.log.close(), ex.reported.Swap(true)
+	ex.host.Report(r)
+}
+
+// stop ends the job's context. Go cannot stop a function that ignores that, so
+// after a grace the attempt is ended without it. A command is always killed, and
+// is waited for so that none of its processes meets the next attempt.
+func (ex *Execution) stop(why work.Stop) {
+	if why == work.Stale {
+		ex.stale.Store(true)
+	}
+	if ex.returned.Load() || ex.stopped.Swap(true) {
+		return
+	}
+	ex.cancel(why)
+	grace := stopGrace
+	if ex.Spec.Kind() == job.KindCommand {
+		grace = time.Minute
+	}
+	time.AfterFunc(grace, func() {
+		if ex.returned.Load() {
+			return
+		}
+		ex.host.Log.Warn("a job ignores its context, and keeps its worker until it returns", "run", ex.RunID, "job", ex.Job, "cause", why)
+		ex.report(&Report{Outcome: work.Outcome{
+			Ending: work.Failed, Stop: why, Abandoned: true, StartedAt: store.Time(ex.calledAt.Load()), FinishedAt: ex.host.Now(),
+		}})
+	})
+}
