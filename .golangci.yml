@@ -52,7 +52,7 @@ linters:
               desc: all SQL is in the store
             - pkg: github.com/jmoiron/sqlx
               desc: all SQL is in the store
-            - pkg: github.com/workflowd/workflowd/internal/api
+            - pkg: github.com/workflowd/workflowd/internal/serve/api
               desc: the API is built on the engine
             - pkg: github.com/workflowd/workflowd/internal/cli
               desc: the commands are built on the engine

@@ -17,7 +17,7 @@ test:
 	@command -v promtool >/dev/null || echo 'Skipped the tests of the alert rules: install promtool (in prometheus) to run them.'
 
 race:
-	go test -race -short -timeout 15m ./engine ./store ./internal/api ./internal/command
+	go test -race -short -timeout 15m ./engine ./store ./internal/serve/api ./internal/process/command
 
 lint:
 	go vet ./...

@@ -10,7 +10,7 @@ import (
 	"os"
 
 	"github.com/workflowd/workflowd/internal/cli"
-	"github.com/workflowd/workflowd/internal/plugins"
+	"github.com/workflowd/workflowd/internal/process/plugins"
 	"github.com/workflowd/workflowd/registry"
 )
 

@@ -11,7 +11,7 @@ import (
 	"testing"
 
 	"github.com/workflowd/workflowd/files"
-	"github.com/workflowd/workflowd/internal/workflowfile"
+	"github.com/workflowd/workflowd/internal/input/workflowfile"
 )
 
 var (

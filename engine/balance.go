@@ -1,7 +1,7 @@
 package engine
 
 import (
-	"github.com/workflowd/workflowd/internal/cluster"
+	"github.com/workflowd/workflowd/internal/rules/cluster"
 	"github.com/workflowd/workflowd/store"
 )
 

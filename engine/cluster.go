@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/workflowd/workflowd/engine/internal/flow"
-	"github.com/workflowd/workflowd/internal/cluster"
+	"github.com/workflowd/workflowd/internal/rules/cluster"
 	"github.com/workflowd/workflowd/store"
 )
 

@@ -15,7 +15,7 @@ import (
 	"github.com/workflowd/workflowd/engine/internal/schedule"
 	"github.com/workflowd/workflowd/engine/internal/turn"
 	"github.com/workflowd/workflowd/engine/internal/work"
-	"github.com/workflowd/workflowd/internal/refusal"
+	"github.com/workflowd/workflowd/internal/basic/refusal"
 	"github.com/workflowd/workflowd/job"
 	"github.com/workflowd/workflowd/store"
 )

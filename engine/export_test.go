@@ -5,7 +5,7 @@ import (
 	"errors"
 	"time"
 
-	"github.com/workflowd/workflowd/internal/memory"
+	"github.com/workflowd/workflowd/internal/process/memory"
 )
 
 // Advance moves the scheduler's clock, on either database, and has it look at

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/workflowd/workflowd/engine/internal/turn"
-	"github.com/workflowd/workflowd/internal/refusal"
+	"github.com/workflowd/workflowd/internal/basic/refusal"
 	"github.com/workflowd/workflowd/store"
 )
 

@@ -5,7 +5,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/workflowd/workflowd/internal/refusal"
+	"github.com/workflowd/workflowd/internal/basic/refusal"
 )
 
 // health is how the commit loop is faring.

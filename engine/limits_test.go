@@ -8,7 +8,7 @@ import (
 
 	"github.com/workflowd/workflowd/config"
 	"github.com/workflowd/workflowd/engine"
-	"github.com/workflowd/workflowd/internal/memory"
+	"github.com/workflowd/workflowd/internal/process/memory"
 	"github.com/workflowd/workflowd/internal/testdb"
 	"github.com/workflowd/workflowd/job"
 )

@@ -11,8 +11,8 @@ import (
 
 	"github.com/workflowd/workflowd/config"
 	"github.com/workflowd/workflowd/engine"
-	"github.com/workflowd/workflowd/internal/pgproxy"
 	"github.com/workflowd/workflowd/internal/testdb"
+	"github.com/workflowd/workflowd/internal/testdb/pgproxy"
 	"github.com/workflowd/workflowd/job"
 )
 

@@ -6,10 +6,10 @@ import (
 	"fmt"
 
 	"github.com/workflowd/workflowd/config"
-	"github.com/workflowd/workflowd/internal/cluster"
-	"github.com/workflowd/workflowd/internal/memory"
-	"github.com/workflowd/workflowd/internal/refusal"
-	"github.com/workflowd/workflowd/internal/timetable"
+	"github.com/workflowd/workflowd/internal/basic/refusal"
+	"github.com/workflowd/workflowd/internal/process/memory"
+	"github.com/workflowd/workflowd/internal/rules/cluster"
+	"github.com/workflowd/workflowd/internal/rules/timetable"
 	"github.com/workflowd/workflowd/job"
 )
 

@@ -13,9 +13,9 @@ import (
 	"github.com/workflowd/workflowd/engine/internal/listening"
 	"github.com/workflowd/workflowd/engine/internal/work"
 	"github.com/workflowd/workflowd/engine/internal/worker"
-	"github.com/workflowd/workflowd/internal/command"
-	"github.com/workflowd/workflowd/internal/memory"
-	"github.com/workflowd/workflowd/internal/refusal"
+	"github.com/workflowd/workflowd/internal/basic/refusal"
+	"github.com/workflowd/workflowd/internal/process/command"
+	"github.com/workflowd/workflowd/internal/process/memory"
 	"github.com/workflowd/workflowd/registry"
 	"github.com/workflowd/workflowd/store"
 )

@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/workflowd/workflowd/engine/internal/schedule"
-	"github.com/workflowd/workflowd/internal/refusal"
+	"github.com/workflowd/workflowd/internal/basic/refusal"
 	"github.com/workflowd/workflowd/job"
 	"github.com/workflowd/workflowd/store"
 )

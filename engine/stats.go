@@ -3,7 +3,7 @@ package engine
 import (
 	"context"
 
-	"github.com/workflowd/workflowd/internal/refusal"
+	"github.com/workflowd/workflowd/internal/basic/refusal"
 	"github.com/workflowd/workflowd/store"
 )
 

@@ -7,8 +7,8 @@ import (
 	"os"
 
 	"github.com/workflowd/workflowd/config"
-	"github.com/workflowd/workflowd/internal/configfile"
-	"github.com/workflowd/workflowd/internal/workflowfile"
+	"github.com/workflowd/workflowd/internal/input/configfile"
+	"github.com/workflowd/workflowd/internal/input/workflowfile"
 	"github.com/workflowd/workflowd/job"
 	"github.com/workflowd/workflowd/registry"
 )

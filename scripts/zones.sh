@@ -3,7 +3,7 @@
 # Needs zic and zip.
 set -euo pipefail
 source=$(realpath "${1:-/usr/share/zoneinfo/tzdata.zi}")
-archive=$(realpath "$(dirname "$0")/../internal/timetable")/zoneinfo.zip
+archive=$(realpath "$(dirname "$0")/../internal/rules/timetable")/zoneinfo.zip
 
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT

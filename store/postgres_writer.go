@@ -236,11 +236,15 @@ func (r postgresRows) Close() error {
 }
 
 func (r postgresRows) Columns() ([]string, error) {
+	// The driver panics if it is asked for the fields of a query that was never answered.
+	if err := r.Err(); err != nil {
+		return nil, err
+	}
 	names := make([]string, len(r.FieldDescriptions()))
 	for i, field := range r.FieldDescriptions() {
 		names[i] = field.Name
 	}
-	return names, r.Err()
+	return names, nil
 }
 
 func discard(c *sqlx.Conn) {

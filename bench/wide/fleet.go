@@ -9,7 +9,7 @@ import (
 
 	"github.com/workflowd/workflowd/bench/engines"
 	"github.com/workflowd/workflowd/bench/report"
-	"github.com/workflowd/workflowd/internal/pgproxy"
+	"github.com/workflowd/workflowd/internal/testdb/pgproxy"
 )
 
 // distant is the round trip to a server that is not next to its nodes.

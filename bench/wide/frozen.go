@@ -15,7 +15,7 @@ import (
 	"github.com/workflowd/workflowd/bench/report"
 	"github.com/workflowd/workflowd/bench/shape"
 	"github.com/workflowd/workflowd/bench/stores"
-	"github.com/workflowd/workflowd/internal/pgproxy"
+	"github.com/workflowd/workflowd/internal/testdb/pgproxy"
 )
 
 // failOver is how long the others have to take over from a node.

@@ -16,7 +16,7 @@ import (
 
 	"github.com/workflowd/workflowd/bench/shape"
 	"github.com/workflowd/workflowd/bench/stores"
-	"github.com/workflowd/workflowd/internal/pgproxy"
+	"github.com/workflowd/workflowd/internal/testdb/pgproxy"
 )
 
 // site is a fresh database and a folder of workflow files.

@@ -7,7 +7,7 @@ import (
 	"io"
 	"sync"
 
-	"github.com/workflowd/workflowd/internal/command"
+	"github.com/workflowd/workflowd/internal/process/command"
 	"github.com/workflowd/workflowd/job"
 )
 

@@ -21,8 +21,8 @@ import (
 	"github.com/workflowd/workflowd/config"
 	"github.com/workflowd/workflowd/engine"
 	"github.com/workflowd/workflowd/files"
+	"github.com/workflowd/workflowd/internal/input/workflowfile"
 	"github.com/workflowd/workflowd/internal/inspect"
-	"github.com/workflowd/workflowd/internal/workflowfile"
 	"github.com/workflowd/workflowd/job"
 	"github.com/workflowd/workflowd/registry"
 )

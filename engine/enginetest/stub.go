@@ -7,7 +7,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/workflowd/workflowd/internal/suggest"
+	"github.com/workflowd/workflowd/internal/basic/suggest"
 	"github.com/workflowd/workflowd/job"
 )
 

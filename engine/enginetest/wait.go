@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing/synctest"
 
+	"github.com/workflowd/workflowd/internal/basic/text"
 	"github.com/workflowd/workflowd/internal/inspect"
-	"github.com/workflowd/workflowd/internal/text"
 	"github.com/workflowd/workflowd/job"
 )
 

@@ -8,8 +8,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/workflowd/workflowd/engine"
-	"github.com/workflowd/workflowd/internal/api"
-	"github.com/workflowd/workflowd/internal/client"
+	"github.com/workflowd/workflowd/internal/cli/client"
+	"github.com/workflowd/workflowd/internal/serve/api"
 )
 
 type backfillFlags struct {

@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/workflowd/workflowd/internal/client"
+	"github.com/workflowd/workflowd/internal/cli/client"
 )
 
 func cancelCommand() *cobra.Command {

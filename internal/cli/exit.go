@@ -13,10 +13,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/workflowd/workflowd/engine"
-	"github.com/workflowd/workflowd/internal/client"
+	"github.com/workflowd/workflowd/internal/basic/suggest"
+	"github.com/workflowd/workflowd/internal/basic/text"
+	"github.com/workflowd/workflowd/internal/cli/client"
 	"github.com/workflowd/workflowd/internal/inspect"
-	"github.com/workflowd/workflowd/internal/suggest"
-	"github.com/workflowd/workflowd/internal/text"
 	"github.com/workflowd/workflowd/store"
 )
 

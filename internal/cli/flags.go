@@ -12,7 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/workflowd/workflowd/engine"
-	"github.com/workflowd/workflowd/internal/parse"
+	"github.com/workflowd/workflowd/internal/input/parse"
 	"github.com/workflowd/workflowd/job"
 )
 

@@ -13,9 +13,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/workflowd/workflowd/config"
+	"github.com/workflowd/workflowd/internal/cli/progress"
+	"github.com/workflowd/workflowd/internal/input/workflowfile"
 	"github.com/workflowd/workflowd/internal/inspect"
-	"github.com/workflowd/workflowd/internal/progress"
-	"github.com/workflowd/workflowd/internal/workflowfile"
 	"github.com/workflowd/workflowd/job"
 )
 

@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/workflowd/workflowd/internal/cli/progress"
 	"github.com/workflowd/workflowd/internal/inspect"
-	"github.com/workflowd/workflowd/internal/progress"
 )
 
 type logsFlags struct {

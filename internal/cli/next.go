@@ -11,9 +11,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/workflowd/workflowd/config"
-	"github.com/workflowd/workflowd/internal/parse"
-	"github.com/workflowd/workflowd/internal/timetable"
-	"github.com/workflowd/workflowd/internal/workflowfile"
+	"github.com/workflowd/workflowd/internal/input/parse"
+	"github.com/workflowd/workflowd/internal/input/workflowfile"
+	"github.com/workflowd/workflowd/internal/rules/timetable"
 	"github.com/workflowd/workflowd/job"
 )
 

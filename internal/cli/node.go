@@ -13,8 +13,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/workflowd/workflowd/engine"
-	"github.com/workflowd/workflowd/internal/reaper"
-	"github.com/workflowd/workflowd/internal/reload"
+	"github.com/workflowd/workflowd/internal/process/reaper"
+	"github.com/workflowd/workflowd/internal/serve/reload"
 )
 
 // node is the flags of a process that runs jobs, which run and serve share.

@@ -5,7 +5,7 @@ import (
 	"io"
 	"strings"
 
-	"github.com/workflowd/workflowd/internal/progress"
+	"github.com/workflowd/workflowd/internal/cli/progress"
 	"github.com/workflowd/workflowd/job"
 )
 

@@ -12,7 +12,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"github.com/workflowd/workflowd/internal/text"
+	"github.com/workflowd/workflowd/internal/basic/text"
 )
 
 // output is how a command prints its records: for people, or with --json for programs.

@@ -6,8 +6,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/workflowd/workflowd/internal/api"
-	"github.com/workflowd/workflowd/internal/client"
+	"github.com/workflowd/workflowd/internal/cli/client"
+	"github.com/workflowd/workflowd/internal/serve/api"
 )
 
 func pauseCommand() *cobra.Command {

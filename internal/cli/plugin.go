@@ -13,7 +13,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/workflowd/workflowd/internal/plugins"
+	"github.com/workflowd/workflowd/internal/process/plugins"
 )
 
 func pluginCommand() *cobra.Command {

@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/workflowd/workflowd/internal/client"
+	"github.com/workflowd/workflowd/internal/cli/client"
 )
 
 type retryFlags struct {

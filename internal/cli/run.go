@@ -13,8 +13,8 @@ import (
 
 	"github.com/workflowd/workflowd/config"
 	"github.com/workflowd/workflowd/engine"
-	"github.com/workflowd/workflowd/internal/client"
-	"github.com/workflowd/workflowd/internal/workflowfile"
+	"github.com/workflowd/workflowd/internal/cli/client"
+	"github.com/workflowd/workflowd/internal/input/workflowfile"
 	"github.com/workflowd/workflowd/job"
 	"github.com/workflowd/workflowd/registry"
 )

@@ -12,7 +12,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/workflowd/workflowd/engine"
-	"github.com/workflowd/workflowd/internal/progress"
+	"github.com/workflowd/workflowd/internal/cli/progress"
 	"github.com/workflowd/workflowd/job"
 )
 

@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/workflowd/workflowd/internal/inspect"
-	"github.com/workflowd/workflowd/internal/timetable"
+	"github.com/workflowd/workflowd/internal/rules/timetable"
 )
 
 func schedulesCommand() *cobra.Command {

@@ -11,9 +11,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/workflowd/workflowd/engine"
-	"github.com/workflowd/workflowd/internal/client"
-	"github.com/workflowd/workflowd/internal/progress"
-	"github.com/workflowd/workflowd/internal/reload"
+	"github.com/workflowd/workflowd/internal/cli/client"
+	"github.com/workflowd/workflowd/internal/cli/progress"
+	"github.com/workflowd/workflowd/internal/serve/reload"
 )
 
 // shortestLease leaves a heartbeat, which comes ten times a lease, time to arrive.

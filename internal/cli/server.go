@@ -13,11 +13,11 @@ import (
 	"syscall"
 
 	"github.com/workflowd/workflowd/engine"
-	"github.com/workflowd/workflowd/internal/api"
-	"github.com/workflowd/workflowd/internal/auth"
-	"github.com/workflowd/workflowd/internal/client"
-	"github.com/workflowd/workflowd/internal/reload"
-	"github.com/workflowd/workflowd/internal/ui"
+	"github.com/workflowd/workflowd/internal/cli/client"
+	"github.com/workflowd/workflowd/internal/serve/api"
+	"github.com/workflowd/workflowd/internal/serve/auth"
+	"github.com/workflowd/workflowd/internal/serve/reload"
+	"github.com/workflowd/workflowd/internal/serve/ui"
 )
 
 // listening is the flags that say where and how to serve.

@@ -12,10 +12,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/workflowd/workflowd/config"
-	"github.com/workflowd/workflowd/internal/configfile"
-	"github.com/workflowd/workflowd/internal/memory"
-	"github.com/workflowd/workflowd/internal/plugins"
-	"github.com/workflowd/workflowd/internal/suggest"
+	"github.com/workflowd/workflowd/internal/basic/suggest"
+	"github.com/workflowd/workflowd/internal/input/configfile"
+	"github.com/workflowd/workflowd/internal/process/memory"
+	"github.com/workflowd/workflowd/internal/process/plugins"
 	"github.com/workflowd/workflowd/registry"
 )
 

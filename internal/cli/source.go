@@ -8,9 +8,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/workflowd/workflowd/internal/api"
-	"github.com/workflowd/workflowd/internal/client"
+	"github.com/workflowd/workflowd/internal/cli/client"
 	"github.com/workflowd/workflowd/internal/inspect"
+	"github.com/workflowd/workflowd/internal/serve/api"
 )
 
 // reports are what a database and a daemon both answer.

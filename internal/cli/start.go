@@ -8,9 +8,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/workflowd/workflowd/internal/api"
-	"github.com/workflowd/workflowd/internal/client"
-	"github.com/workflowd/workflowd/internal/parse"
+	"github.com/workflowd/workflowd/internal/cli/client"
+	"github.com/workflowd/workflowd/internal/input/parse"
+	"github.com/workflowd/workflowd/internal/serve/api"
 	"github.com/workflowd/workflowd/job"
 )
 

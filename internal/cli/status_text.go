@@ -10,9 +10,9 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"github.com/workflowd/workflowd/internal/basic/text"
+	"github.com/workflowd/workflowd/internal/cli/progress"
 	"github.com/workflowd/workflowd/internal/inspect"
-	"github.com/workflowd/workflowd/internal/progress"
-	"github.com/workflowd/workflowd/internal/text"
 	"github.com/workflowd/workflowd/job"
 )
 

@@ -8,7 +8,7 @@ import (
 
 	"golang.org/x/text/width"
 
-	"github.com/workflowd/workflowd/internal/text"
+	"github.com/workflowd/workflowd/internal/basic/text"
 )
 
 // table aligns rows of users' text. Package tabwriter would count a Chinese

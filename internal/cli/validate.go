@@ -11,8 +11,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/workflowd/workflowd/config"
-	"github.com/workflowd/workflowd/internal/reload"
-	"github.com/workflowd/workflowd/internal/workflowfile"
+	"github.com/workflowd/workflowd/internal/input/workflowfile"
+	"github.com/workflowd/workflowd/internal/serve/reload"
 	"github.com/workflowd/workflowd/job"
 	"github.com/workflowd/workflowd/registry"
 )

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/workflowd/workflowd/config"
-	"github.com/workflowd/workflowd/internal/forecast"
+	"github.com/workflowd/workflowd/internal/predict/forecast"
 	"github.com/workflowd/workflowd/job"
 	"github.com/workflowd/workflowd/store"
 )

@@ -6,7 +6,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/workflowd/workflowd/internal/cluster"
+	"github.com/workflowd/workflowd/internal/rules/cluster"
 )
 
 // Nodes lists the nodes that have not left, oldest first, with a tenant's jobs or everyone's.

@@ -8,9 +8,9 @@ import (
 	"time"
 
 	"github.com/workflowd/workflowd/config"
-	"github.com/workflowd/workflowd/internal/dispatch"
-	"github.com/workflowd/workflowd/internal/forecast"
-	"github.com/workflowd/workflowd/internal/readiness"
+	"github.com/workflowd/workflowd/internal/predict/forecast"
+	"github.com/workflowd/workflowd/internal/rules/dispatch"
+	"github.com/workflowd/workflowd/internal/rules/readiness"
 	"github.com/workflowd/workflowd/job"
 	"github.com/workflowd/workflowd/store"
 )

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/workflowd/workflowd/internal/estimate"
+	"github.com/workflowd/workflowd/internal/predict/estimate"
 	"github.com/workflowd/workflowd/job"
 	"github.com/workflowd/workflowd/store"
 )

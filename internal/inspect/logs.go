@@ -11,7 +11,7 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"github.com/workflowd/workflowd/internal/refusal"
+	"github.com/workflowd/workflowd/internal/basic/refusal"
 	"github.com/workflowd/workflowd/store"
 )
 

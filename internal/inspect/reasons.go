@@ -10,8 +10,8 @@ import (
 
 	"github.com/dustin/go-humanize"
 
-	"github.com/workflowd/workflowd/internal/dispatch"
-	"github.com/workflowd/workflowd/internal/readiness"
+	"github.com/workflowd/workflowd/internal/rules/dispatch"
+	"github.com/workflowd/workflowd/internal/rules/readiness"
 	"github.com/workflowd/workflowd/job"
 	"github.com/workflowd/workflowd/store"
 )

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/workflowd/workflowd/internal/dispatch"
-	"github.com/workflowd/workflowd/internal/forecast"
+	"github.com/workflowd/workflowd/internal/predict/forecast"
+	"github.com/workflowd/workflowd/internal/rules/dispatch"
 	"github.com/workflowd/workflowd/job"
 	"github.com/workflowd/workflowd/store"
 )

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/workflowd/workflowd/config"
-	"github.com/workflowd/workflowd/internal/timetable"
+	"github.com/workflowd/workflowd/internal/rules/timetable"
 	"github.com/workflowd/workflowd/job"
 	"github.com/workflowd/workflowd/store"
 )

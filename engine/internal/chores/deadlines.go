@@ -6,8 +6,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/workflowd/workflowd/internal/basic/pqueue"
 	"github.com/workflowd/workflowd/internal/inspect"
-	"github.com/workflowd/workflowd/internal/pqueue"
 	"github.com/workflowd/workflowd/store"
 )
 

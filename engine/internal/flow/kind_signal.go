@@ -7,8 +7,8 @@ import (
 
 	"github.com/workflowd/workflowd/engine/internal/turn"
 	"github.com/workflowd/workflowd/engine/internal/work"
-	"github.com/workflowd/workflowd/internal/refusal"
-	"github.com/workflowd/workflowd/internal/suggest"
+	"github.com/workflowd/workflowd/internal/basic/refusal"
+	"github.com/workflowd/workflowd/internal/basic/suggest"
 	"github.com/workflowd/workflowd/job"
 	"github.com/workflowd/workflowd/store"
 )

@@ -1,7 +1,7 @@
 package flow
 
 import (
-	"github.com/workflowd/workflowd/internal/readiness"
+	"github.com/workflowd/workflowd/internal/rules/readiness"
 	"github.com/workflowd/workflowd/job"
 )
 

@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/workflowd/workflowd/engine/internal/turn"
-	"github.com/workflowd/workflowd/internal/refusal"
+	"github.com/workflowd/workflowd/internal/basic/refusal"
 	"github.com/workflowd/workflowd/job"
 	"github.com/workflowd/workflowd/store"
 )

@@ -3,7 +3,7 @@ package flow
 import (
 	"github.com/workflowd/workflowd/engine/internal/turn"
 	"github.com/workflowd/workflowd/engine/internal/work"
-	"github.com/workflowd/workflowd/internal/readiness"
+	"github.com/workflowd/workflowd/internal/rules/readiness"
 	"github.com/workflowd/workflowd/store"
 )
 

@@ -7,7 +7,7 @@ import (
 	"iter"
 	"slices"
 
-	"github.com/workflowd/workflowd/internal/cluster"
+	"github.com/workflowd/workflowd/internal/rules/cluster"
 	"github.com/workflowd/workflowd/listener"
 	"github.com/workflowd/workflowd/store"
 )

@@ -13,8 +13,8 @@ import (
 
 	"github.com/workflowd/workflowd/config"
 	"github.com/workflowd/workflowd/engine/internal/turn"
-	"github.com/workflowd/workflowd/internal/cluster"
-	"github.com/workflowd/workflowd/internal/timetable"
+	"github.com/workflowd/workflowd/internal/rules/cluster"
+	"github.com/workflowd/workflowd/internal/rules/timetable"
 	"github.com/workflowd/workflowd/listener"
 	"github.com/workflowd/workflowd/store"
 )

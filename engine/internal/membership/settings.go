@@ -9,7 +9,7 @@ import (
 
 	"github.com/workflowd/workflowd/config"
 	"github.com/workflowd/workflowd/engine/internal/turn"
-	"github.com/workflowd/workflowd/internal/cluster"
+	"github.com/workflowd/workflowd/internal/rules/cluster"
 	"github.com/workflowd/workflowd/store"
 )
 

@@ -4,7 +4,7 @@ import (
 	"time"
 
 	"github.com/workflowd/workflowd/engine/internal/worker"
-	"github.com/workflowd/workflowd/internal/memory"
+	"github.com/workflowd/workflowd/internal/process/memory"
 	"github.com/workflowd/workflowd/store"
 )
 

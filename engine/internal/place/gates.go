@@ -9,7 +9,7 @@ import (
 	"github.com/workflowd/workflowd/engine/internal/flow"
 	"github.com/workflowd/workflowd/engine/internal/turn"
 	"github.com/workflowd/workflowd/engine/internal/worker"
-	"github.com/workflowd/workflowd/internal/dispatch"
+	"github.com/workflowd/workflowd/internal/rules/dispatch"
 	"github.com/workflowd/workflowd/store"
 )
 

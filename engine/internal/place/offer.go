@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"github.com/workflowd/workflowd/engine/internal/flow"
-	"github.com/workflowd/workflowd/internal/dispatch"
-	"github.com/workflowd/workflowd/internal/pqueue"
+	"github.com/workflowd/workflowd/internal/basic/pqueue"
+	"github.com/workflowd/workflowd/internal/rules/dispatch"
 	"github.com/workflowd/workflowd/store"
 )
 

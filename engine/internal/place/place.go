@@ -14,9 +14,9 @@ import (
 	"github.com/workflowd/workflowd/engine/internal/turn"
 	"github.com/workflowd/workflowd/engine/internal/work"
 	"github.com/workflowd/workflowd/engine/internal/worker"
-	"github.com/workflowd/workflowd/internal/cluster"
-	"github.com/workflowd/workflowd/internal/dispatch"
-	"github.com/workflowd/workflowd/internal/memory"
+	"github.com/workflowd/workflowd/internal/process/memory"
+	"github.com/workflowd/workflowd/internal/rules/cluster"
+	"github.com/workflowd/workflowd/internal/rules/dispatch"
 	"github.com/workflowd/workflowd/job"
 	"github.com/workflowd/workflowd/store"
 )

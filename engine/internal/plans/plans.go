@@ -12,8 +12,8 @@ import (
 	"time"
 
 	"github.com/workflowd/workflowd/engine/internal/turn"
-	"github.com/workflowd/workflowd/internal/cluster"
-	"github.com/workflowd/workflowd/internal/estimate"
+	"github.com/workflowd/workflowd/internal/predict/estimate"
+	"github.com/workflowd/workflowd/internal/rules/cluster"
 	"github.com/workflowd/workflowd/job"
 	"github.com/workflowd/workflowd/store"
 )

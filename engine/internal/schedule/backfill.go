@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/workflowd/workflowd/engine/internal/turn"
-	"github.com/workflowd/workflowd/internal/refusal"
-	"github.com/workflowd/workflowd/internal/timetable"
+	"github.com/workflowd/workflowd/internal/basic/refusal"
+	"github.com/workflowd/workflowd/internal/rules/timetable"
 	"github.com/workflowd/workflowd/job"
 	"github.com/workflowd/workflowd/store"
 )

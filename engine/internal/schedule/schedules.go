@@ -15,8 +15,8 @@ import (
 	"github.com/workflowd/workflowd/engine/internal/flow"
 	"github.com/workflowd/workflowd/engine/internal/plans"
 	"github.com/workflowd/workflowd/engine/internal/turn"
-	"github.com/workflowd/workflowd/internal/refusal"
-	"github.com/workflowd/workflowd/internal/timetable"
+	"github.com/workflowd/workflowd/internal/basic/refusal"
+	"github.com/workflowd/workflowd/internal/rules/timetable"
 	"github.com/workflowd/workflowd/job"
 	"github.com/workflowd/workflowd/store"
 )

@@ -4,7 +4,7 @@ import (
 	"errors"
 	"time"
 
-	"github.com/workflowd/workflowd/internal/refusal"
+	"github.com/workflowd/workflowd/internal/basic/refusal"
 	"github.com/workflowd/workflowd/store"
 )
 

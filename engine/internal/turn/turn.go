@@ -3,8 +3,8 @@
 package turn
 
 import (
-	"github.com/workflowd/workflowd/internal/pqueue"
-	"github.com/workflowd/workflowd/internal/text"
+	"github.com/workflowd/workflowd/internal/basic/pqueue"
+	"github.com/workflowd/workflowd/internal/basic/text"
 	"github.com/workflowd/workflowd/store"
 )
 

@@ -12,7 +12,7 @@ import (
 
 	"github.com/workflowd/workflowd/engine/internal/turn"
 	"github.com/workflowd/workflowd/engine/internal/work"
-	"github.com/workflowd/workflowd/internal/dispatch"
+	"github.com/workflowd/workflowd/internal/rules/dispatch"
 	"github.com/workflowd/workflowd/job"
 	"github.com/workflowd/workflowd/store"
 )

@@ -1,0 +1,122 @@
+// Package configfile reads a scheduler's settings from a YAML or JSON file.
+package configfile
+
+import (
+	"net/textproto"
+	"regexp"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/workflowd/workflowd/config"
+	"github.com/workflowd/workflowd/internal/input/parse"
+	"github.com/workflowd/workflowd/internal/input/yamlfile"
+	"github.com/workflowd/workflowd/job"
+)
+
+// Load reads the config at path. An empty file gives the defaults. The error
+// lists every problem, one a line, as "file:line: message".
+func Load(path string) (config.Config, error) {
+	var c config.Config
+	top, report, ok := yamlfile.Read(path)
+	if ok {
+		configKeys.Read(&c, top)
+	}
+	if err := report.Err(); err != nil {
+		return config.Config{}, err
+	}
+	return c, nil
+}
+
+type value = yamlfile.Value
+
+var configKeys = yamlfile.Keys[config.Config]{
+	"workers":         func(c *config.Config, v value) { c.Workers = v.Positive() },
+	"max_queued_runs": func(c *config.Config, v value) { c.MaxQueuedRuns = v.Positive() },
+	"pools":           func(c *config.Config, v value) { c.Pools = readNamed(v, "pool", poolKeys) },
+	"tenants":         func(c *config.Config, v value) { c.Tenants = readNamed(v, "tenant", tenantKeys) },
+	"calendars":       func(c *config.Config, v value) { c.Calendars = readNamed(v, "calendar", calendarKeys) },
+	"alerts":          readAlerts,
+	"memory": func(c *config.Config, v value) {
+		c.Memory = nonZero(v, parse.Bytes, "leave it out to use the machine's memory")
+	},
+	"retention": func(c *config.Config, v value) {
+		c.Retention = nonZero(v, parse.LongDuration, "leave it out to keep runs for ever")
+	},
+}
+
+var poolKeys = yamlfile.Keys[config.Pool]{
+	"slots": func(p *config.Pool, v value) { p.Slots = v.Positive() },
+	"rate":  func(p *config.Pool, v value) { p.Rate, _ = yamlfile.Parse(v, parse.Rate) },
+}
+
+var tenantKeys = yamlfile.Keys[config.Tenant]{
+	"slots":           func(t *config.Tenant, v value) { t.Slots = v.Positive() },
+	"weight":          func(t *config.Tenant, v value) { t.Weight = v.Positive() },
+	"max_queued_runs": func(t *config.Tenant, v value) { t.MaxQueuedRuns = v.Positive() },
+}
+
+func readNamed[T any](v value, noun string, keys yamlfile.Keys[T]) map[string]T {
+	named := map[string]T{}
+	for name, entry := range v.Entries() {
+		v.At(entry).Fail(job.CheckName(name))
+		var settings T
+		keys.Read(&settings, entry.Named(noun))
+		named[name] = settings
+	}
+	return named
+}
+
+// nonZero refuses a zero, which the user means as "none" and a Config as "no bound".
+func nonZero[T int64 | time.Duration](v value, read func(string) (T, error), advice string) T {
+	amount, ok := yamlfile.Parse(v, read)
+	if ok && amount == 0 {
+		v.Refusef("cannot be 0; %s", advice)
+	}
+	return amount
+}
+
+var headerName = regexp.MustCompile("^[-!#$%&'*+.^_`|~0-9A-Za-z]+$")
+
+// alertKeys quote no value in a message, since any may be a secret.
+var alertKeys = yamlfile.Keys[config.Alerts]{
+	"webhook": func(a *config.Alerts, v value) { a.Webhook = strings.TrimSpace(v.Text()) },
+	"headers": readHeaders,
+}
+
+func readAlerts(c *config.Config, v value) {
+	if !v.IsMapping() {
+		v.Refusef("must be a mapping, as in {webhook: URL}")
+		return
+	}
+	alertKeys.Read(&c.Alerts, v)
+	webhook, _ := v.Field("webhook")
+	if alone := (config.Config{Alerts: c.Alerts}); alone.Validate() != nil {
+		webhook.Refusef("must be an http or https URL")
+	}
+	if c.Alerts.Webhook == "" && len(c.Alerts.Headers) > 0 {
+		v.Refusef("has headers but no webhook to send them to")
+	}
+}
+
+func readHeaders(a *config.Alerts, v value) {
+	if !v.IsMapping() {
+		v.Refusef("must be a mapping of names to values")
+		return
+	}
+	a.Headers = map[string]string{}
+	seen := map[string]bool{}
+	for name, entry := range v.Entries() {
+		a.Headers[name] = strings.TrimSpace(entry.Text())
+		canonical := textproto.CanonicalMIMEHeaderKey(name)
+		switch {
+		case !headerName.MatchString(name):
+			v.At(entry).Refusef("has a name that HTTP does not allow; write each header as Name: value")
+		case seen[canonical]:
+			entry.Refusef("is repeated in another letter case")
+		case strings.ContainsFunc(a.Headers[name], unicode.IsControl):
+			entry.Refusef("must be one line of text")
+		}
+		seen[canonical] = true
+	}
+}

@@ -1,0 +1,63 @@
+package workflowfile
+
+import (
+	"github.com/workflowd/workflowd/internal/input/yamlfile"
+	"github.com/workflowd/workflowd/job"
+)
+
+type value = yamlfile.Value
+
+// reader fills a draft from a file's tree.
+type reader struct {
+	*draft
+	env Env
+	// dir is the file's absolute folder.
+	dir string
+	top value
+	// schedules wait for the params, which may come later in the file.
+	schedules []value
+	// misread says that reading met a problem, and paramsMisread that the params
+	// had it. What then seems to be missing is not worth a second message.
+	misread, paramsMisread bool
+}
+
+var workflowKeys = yamlfile.Keys[reader]{
+	"name":        func(r *reader, v value) { r.Workflow.Name, r.nameLine = v.Text(), v.Line() },
+	"description": func(r *reader, v value) { r.Workflow.Description = v.Text() },
+	"on_failure":  func(r *reader, v value) { r.Workflow.StopOnFailure = yamlfile.Keyword(v, "continue", "stop") == "stop" },
+	"timeout":     func(r *reader, v value) { r.Workflow.Timeout = v.Duration() },
+	"deadline":    func(r *reader, v value) { r.Workflow.Deadline = v.Duration() },
+	"tenant":      func(r *reader, v value) { r.Workflow.Tenant = v.Text() },
+	"priority":    func(r *reader, v value) { r.Workflow.Priority = v.Int() },
+	"shell":       func(r *reader, v value) { r.Workflow.Shell = readShell(v) },
+	"params":      (*reader).readParams,
+	"schedule":    (*reader).deferSchedules,
+	"jobs":        (*reader).readJobs,
+}
+
+func (r *reader) readWorkflow() {
+	r.misread = r.report.During(func() { workflowKeys.Read(r, r.top) })
+	r.readSchedules()
+	r.checkGraph()
+}
+
+// readValues reads params or with, whose names and values stay as typed.
+func readValues(v value) job.Values {
+	values := job.Values{}
+	room := job.MaxParamsSize - len("{}") + len(",")
+	for name, entry := range v.Entries() {
+		if err := job.CheckName(name); err != nil {
+			v.At(entry).Fail(err)
+			continue
+		}
+		room -= len(name) + len(`"":,`)
+		encoded, fits := entry.JSON(room)
+		if !fits {
+			v.Refusef("is over the limit of 1 MiB")
+			return nil
+		}
+		values[name] = encoded
+		room -= len(encoded)
+	}
+	return values
+}

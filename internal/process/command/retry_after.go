@@ -1,0 +1,59 @@
+package command
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/http"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/workflowd/workflowd/internal/input/parse"
+	"github.com/workflowd/workflowd/job"
+)
+
+var (
+	headerName = regexp.MustCompile(`(?i)^retry-after:\s*`)
+	seconds    = regexp.MustCompile(`^\d+(\.\d+)?$`)
+	unixTime   = regexp.MustCompile(`^\d{10}$`)
+)
+
+// withRetryAfter adds to a failure the delay that the command asked for, if any.
+func (f *files) withRetryAfter(failure error) error {
+	content, err := readWritten(f.retryAfter, "WORKFLOWD_RETRY_AFTER", 256)
+	text := strings.TrimSpace(strings.TrimPrefix(string(content), "\uFEFF"))
+	if errors.Is(err, fs.ErrNotExist) || err == nil && text == "" {
+		return failure
+	}
+	var delay time.Duration
+	if err == nil {
+		delay, err = parseRetryAfter(text, time.Now())
+	}
+	if err != nil {
+		return fmt.Errorf("%w; WORKFLOWD_RETRY_AFTER was ignored: %w", failure, err)
+	}
+	return job.RetryAfter(delay, failure)
+}
+
+// parseRetryAfter takes a duration, and whatever is copied from an HTTP header that
+// says when to come back: seconds, a date, or a Unix time.
+func parseRetryAfter(text string, now time.Time) (time.Duration, error) {
+	text = headerName.ReplaceAllString(text, "")
+	if unixTime.MatchString(text) { // As seconds it would be over 30 years.
+		at, _ := strconv.ParseInt(text, 10, 64) // Ten digits fit.
+		return max(0, time.Unix(at, 0).Sub(now)), nil
+	}
+	if seconds.MatchString(text) {
+		return parse.Duration(text + "s")
+	}
+	at, err := http.ParseTime(text)
+	if err != nil {
+		at, err = time.Parse(time.RFC3339, text)
+	}
+	if err != nil {
+		return parse.Duration(text)
+	}
+	return max(0, at.Sub(now)), nil
+}

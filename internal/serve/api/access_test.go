@@ -1,0 +1,205 @@
+package api
+
+import (
+	"fmt"
+	"maps"
+	"net/http"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/workflowd/workflowd/config"
+	"github.com/workflowd/workflowd/internal/inspect"
+	"github.com/workflowd/workflowd/internal/serve/auth"
+	"github.com/workflowd/workflowd/internal/testdb"
+)
+
+// The walk takes its routes from the server, and holds each to the strictest
+// rules unless it is excused here. A new route that is not guarded so fails it.
+var (
+	openRoutes = []string{
+		"GET /healthz", "GET /login", "POST /login", "GET /assets/login.js", "GET /assets/base.css", "GET /assets/icon.svg",
+	}
+	// sharedRoutes name no run or workflow, and yet answer a confined token.
+	sharedRoutes = []string{
+		"GET /{$}", "GET /workflows", "GET /workflows/", "GET /runs", "GET /runs/", "GET /assets/", "POST /logout",
+		"GET /api/v1/runs", "GET /api/v1/workflows", "GET /api/v1/schedules", "GET /api/v1/audit", "GET /api/v1/overview",
+		"GET /api/v1/whoami", "GET /api/v1/openapi.json", "GET /api/v1/events", "GET /api/v1/approvals",
+	}
+)
+
+// fill makes a request of a route's pattern.
+func fill(pattern string, run int64, workflow string) string {
+	route := strings.NewReplacer("{id}", fmt.Sprint(run), "{name}", workflow, "{signal}", "go", "{token}", "reader", "{$}", "").Replace(pattern)
+	switch {
+	case strings.HasSuffix(route, "/job"):
+		return route + "?name=first"
+	case route == "GET /assets/":
+		return route + "app.js"
+	}
+	return route
+}
+
+// recorded is all that a request could change.
+func (r *rig) recorded() string {
+	r.t.Helper()
+	var all strings.Builder
+	for _, run := range into[inspect.RunList](r.api("GET /runs", "")).Runs {
+		fmt.Fprintln(&all, run.ID, run.Status, run.Retries)
+	}
+	return all.String() + r.api("GET /audit", "").body + r.api("GET /tokens", "").body + r.api("GET /schedules", "").body
+}
+
+func TestEveryRouteKeepsEachCallerWithinItsBounds(t *testing.T) {
+	onEach(t, func(t *testing.T, r *rig) {
+		own, secret := r.start("own"), r.start("secret")
+		r.finish(own)
+		r.finish(secret)
+		r.api("POST /workflows/secret/pause", "").want(http.StatusOK)
+		reader, operator := r.token("reader", auth.ReadOnly, ""), r.token("operator", auth.Operator, "")
+		confined, revoked := r.token("confined", auth.Operator, "sales"), r.token("revoked", auth.Operator, "")
+		r.api("DELETE /tokens/revoked", "").want(http.StatusOK)
+		cookie := r.signIn(adminToken)
+		before := r.recorded()
+
+		patterns := slices.Sorted(maps.Keys(r.server.routes))
+		for _, excused := range slices.Concat(openRoutes, sharedRoutes) {
+			if !slices.Contains(patterns, excused) {
+				t.Errorf("%s is excused, but is no route", excused)
+			}
+		}
+		for _, pattern := range patterns {
+			if slices.Contains(openRoutes, pattern) {
+				if p := r.as("", pattern, ""); p.status >= http.StatusBadRequest {
+					t.Errorf("%s should need no token: %d", pattern, p.status)
+				}
+				continue
+			}
+			route, reads := fill(pattern, secret, "secret"), strings.HasPrefix(pattern, "GET ")
+			for _, token := range []string{"", "wrong", revoked} {
+				r.as(token, route, "").want(http.StatusUnauthorized)
+			}
+			r.as("", route, "", "Cookie", cookie+"x").want(http.StatusUnauthorized)
+			if !reads {
+				r.as("", route, "", "Cookie", cookie, "Origin", "http://127.0.0.1:1").want(http.StatusForbidden, "another origin")
+				r.as("", route, "", "Cookie", cookie, "Sec-Fetch-Site", "same-site").want(http.StatusForbidden, "another origin")
+			}
+
+			switch {
+			case strings.Contains(pattern, "/tokens"):
+				r.as(reader, route, "").want(http.StatusForbidden)
+				r.as(operator, route, "").want(http.StatusForbidden)
+				r.as("", route, "", "Cookie", cookie).want(http.StatusForbidden)
+			case pattern == "POST /logout", pattern == "GET /api/v1/events":
+				continue // They have tests of their own.
+			case reads:
+				r.as(reader, route, "").want(http.StatusOK)
+			default:
+				r.as(reader, route, "").want(http.StatusForbidden, "read-only")
+			}
+
+			switch {
+			case strings.Contains(pattern, "{id}"), strings.Contains(pattern, "{name}"):
+				hidden := r.as(confined, route, "").want(http.StatusNotFound).body
+				missing := r.as(confined, fill(pattern, 999, "missing"), "").want(http.StatusNotFound).body
+				if strings.NewReplacer("999", fmt.Sprint(secret), "missing", "secret").Replace(missing) != hidden {
+					t.Errorf("%s tells what is hidden from what is missing:\n%s%s", pattern, hidden, missing)
+				}
+				if reads {
+					r.as(confined, fill(pattern, own, "own"), "").want(http.StatusOK)
+				}
+			case slices.Contains(sharedRoutes, pattern):
+				if body := r.as(confined, route, "").want(http.StatusOK).body; pattern != "GET "+openAPIPath && strings.Contains(body, "secret") {
+					t.Errorf("%s shows a confined token too much: %s", pattern, body)
+				}
+			default:
+				r.as(confined, route, "").want(http.StatusForbidden)
+			}
+		}
+		if after := r.recorded(); after != before {
+			t.Errorf("a GET or a refused request changed\n%s\nto\n%s", before, after)
+		}
+	}, gated("own", "sales"), gated("secret", "secret-tenant"))
+}
+
+func TestAConfinedTokenWorksWithinItsTenant(t *testing.T) {
+	onEach(t, func(t *testing.T, r *rig) {
+		token, other := r.token("sales-bot", auth.Operator, "sales"), r.start("no-tenant")
+		r.as(token, "POST /api/v1/workflows/own/runs", `{"key": "k"}`).want(http.StatusCreated, `"started_by":"sales-bot"`)
+		r.as(token, "POST /api/v1/runs/2/cancel", "").want(http.StatusOK)
+		r.as(token, "GET /api/v1/audit", "").want(http.StatusOK, `"actor":"sales-bot","action":"cancel"`)
+		r.as(token, "GET /api/v1/runs", "").want(http.StatusOK, `"workflow":"own"`)
+		r.as(token, "GET /api/v1/runs?workflow=no-tenant", "").want(http.StatusOK, `"runs":[]`)
+		r.as(token, "GET /api/v1/runs?tenant=other", "").want(http.StatusForbidden)
+		r.as(token, "GET /api/v1/overview", "").want(http.StatusOK, `"workers":0`, `"failed_files":[]`, `"name":"sales"`)
+		for _, path := range []string{"/runs/%d", "/runs/+%d", "/runs/0%d", "/audit?run=%d", "/events?run=%d"} {
+			r.as(token, "GET /api/v1"+fmt.Sprintf(path, other), "").want(http.StatusNotFound)
+		}
+
+		// The workflow moves to another tenant, and its old runs do not.
+		if err := r.scheduler.ReplaceWorkflows([]string{"own"}, gated("own", "support")); err != nil {
+			t.Fatal(err)
+		}
+		must(r.scheduler.Stats(t.Context()))
+		heir := r.token("support-bot", auth.Operator, "support")
+		r.as(heir, "POST /api/v1/workflows/own/runs", `{"key": "k"}`).want(http.StatusConflict, "another tenant")
+		r.as(heir, "GET /api/v1/workflows/own/grid", "").want(http.StatusOK, `"runs":[]`)
+		r.as(token, "POST /api/v1/workflows/own/runs", "").want(http.StatusNotFound)
+	}, gated("own", "sales"), gated("no-tenant", ""))
+}
+
+func TestWhatIsNoRouteAsksForATokenFirst(t *testing.T) {
+	r := newRig(t, testdb.SQLite(t), config.Config{})
+	for _, route := range []string{
+		"GET /nowhere", "PUT /api/v1/runs", "GET /docs", "GET //api/v1/runs", "GET /assets/login.js/../app.js", "GET /assets/login.%2F..%2Fapp.js",
+	} {
+		if p := r.as("", route, "").want(http.StatusUnauthorized); p.header.Get("WWW-Authenticate") == "" {
+			t.Errorf("%s does not say how to authenticate", route)
+		}
+	}
+	r.as(adminToken, "GET /docs", "").want(http.StatusNotFound, "openapi.json")
+	r.as(adminToken, "GET /api/v1/nowhere", "", "Accept", "text/html").want(http.StatusNotFound)
+	if allow := r.api("GET /runs/1/cancel", "").want(http.StatusMethodNotAllowed).header.Get("Allow"); allow != "POST" {
+		t.Errorf("Allow is %q", allow)
+	}
+
+	r.server.mux.HandleFunc("GET /forgotten", func(http.ResponseWriter, *http.Request) { t.Error("a route with no access was reached") })
+	r.as("", "GET /forgotten", "").want(http.StatusUnauthorized)
+	r.as(adminToken, "GET /forgotten", "").want(http.StatusForbidden)
+
+	r.server.handle("GET /broken", readers, func(http.ResponseWriter, *http.Request) { panic("a bug") })
+	r.as(adminToken, "GET /broken", "").want(http.StatusInternalServerError)
+}
+
+func TestTokensAreMadeListedAndRevoked(t *testing.T) {
+	onEach(t, func(t *testing.T, r *rig) {
+		secret := into[auth.Token](r.api("POST /tokens", `{"name": "ci/夜"}`).want(http.StatusCreated, `"role":"read-only"`)).Secret
+		r.as(secret, "GET /api/v1/whoami", "").want(http.StatusOK, `{"name":"ci/夜","role":"read-only"}`)
+		r.api("POST /tokens", `{"name": "ci/夜"}`).want(http.StatusConflict)
+		for _, grant := range []string{``, `{"name": "Admin"}`, `{"name": "x", "role": "admin"}`, `{"name": "x", "tenant": " "}`, `{"name": "a\u0000"}`} {
+			r.api("POST /tokens", grant).want(http.StatusUnprocessableEntity)
+		}
+		stored := fmt.Sprint(must(r.scheduler.Reader().Tokens(t.Context())))
+		if listed := r.api("GET /tokens", "").want(http.StatusOK, "ci/夜").body; strings.Contains(listed+stored, secret) {
+			t.Errorf("the secret is kept: %s %s", listed, stored)
+		}
+
+		cookie := r.signIn(secret)
+		for range 2 {
+			r.api("DELETE /tokens/ci%2F%E5%A4%9C", "").want(http.StatusOK, "revoked_at")
+		}
+		r.api("DELETE /tokens/%00", "").want(http.StatusNotFound)
+		renewed := r.token("ci/夜", auth.Operator, "")
+		r.as(renewed, "GET /api/v1/whoami", "").want(http.StatusOK, "operator")
+		r.as(secret, "GET /api/v1/whoami", "").want(http.StatusUnauthorized)
+		r.as("", "GET /api/v1/whoami", "", "Cookie", cookie).want(http.StatusUnauthorized)
+
+		var actions []string
+		for _, entry := range into[inspect.AuditList](r.api("GET /audit", "")).Entries {
+			actions = append(actions, entry.Actor+" "+entry.Action)
+		}
+		if want := []string{"admin create_token", "admin revoke_token", "admin create_token"}; !slices.Equal(actions, want) {
+			t.Errorf("the audit trail is %q", actions)
+		}
+	})
+}

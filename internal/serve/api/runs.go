@@ -1,0 +1,150 @@
+package api
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"reflect"
+	"strconv"
+	"time"
+
+	"github.com/workflowd/workflowd/engine"
+	"github.com/workflowd/workflowd/internal/input/parse"
+	"github.com/workflowd/workflowd/internal/inspect"
+	"github.com/workflowd/workflowd/job"
+)
+
+// StartRequest is the body of a start.
+type StartRequest struct {
+	Params job.Values `json:"params,omitempty" doc:"Values for the params that the workflow declares."`
+	Key    string     `json:"key,omitempty" doc:"Makes the start idempotent."`
+	At     string     `json:"at,omitempty" doc:"Holds the run until this time, which is UTC if it has no offset."`
+}
+
+// RunPath names a run in a route's path. It is exported for huma, which skips other embedded structs.
+type RunPath struct {
+	ID int64 `path:"id"`
+}
+
+type (
+	startInput struct {
+		WorkflowPath
+		RawBody []byte
+	}
+	startOutput struct {
+		Status   int
+		Location string `header:"Location"`
+		Body     job.Run
+	}
+	runsInput struct {
+		Workflow string     `query:"workflow"`
+		Status   job.Status `query:"status" enum:"queued,running,succeeded,failed,cancelled"`
+		Tenant   string     `query:"tenant"`
+		Before   int64      `query:"before" minimum:"0" doc:"A run's id, such as the last page's next_before."`
+		Limit    int        `query:"limit" minimum:"0" doc:"50 by default, and lowered to 1000."`
+	}
+	approvalsInput struct {
+		Tenant string `query:"tenant"`
+		Limit  int    `query:"limit" minimum:"0" doc:"50 by default, and lowered to 1000."`
+	}
+	reportInput struct {
+		RunPath
+		Status    job.Status `query:"status" doc:"Lists only the jobs with this status."`
+		ItemsOf   string     `query:"items_of" doc:"Lists this for_each job's items in place of the jobs."`
+		WithItems bool       `query:"with_items" doc:"Lists each item after its job."`
+		Urgent    bool       `query:"urgent" doc:"Lists failed, running and waiting jobs first."`
+		Offset    int        `query:"offset" minimum:"0" maximum:"1000000"`
+		Limit     int        `query:"limit" minimum:"0" maximum:"1000000" doc:"5000 by default."`
+	}
+	// A job is named in the query because a browser rewrites a path with "." or ".." in it.
+	jobInput struct {
+		RunPath
+		Name string `query:"name" required:"true" doc:"A job, or an item such as extract[3]."`
+	}
+	waitInput struct {
+		RunPath
+		Timeout int `query:"timeout" default:"30" minimum:"0" maximum:"3600" doc:"Seconds to wait."`
+	}
+)
+
+func (s *Server) addRunRoutes() {
+	register(s, operation{
+		route: "POST /workflows/{name}/runs", id: "startRun", needs: operators, takes: reflect.TypeFor[StartRequest](), status: http.StatusCreated,
+		summary: "Start a run, or answer 200 with the one that has its key", repeated: "The run that already has this key",
+	}, s.startRun)
+	serve(s, operation{route: "GET /runs", id: "listRuns", needs: readers, summary: "List runs, newest first"}, s.listRuns)
+	serve(s, operation{route: "GET /approvals", id: "listApprovals", needs: readers, summary: "List the jobs that wait for a signal"}, s.listApprovals)
+	serve(s, operation{route: "GET /runs/{id}", id: "getRun", needs: readers, summary: "Get a run"},
+		func(ctx context.Context, in *RunPath) (inspect.RunSummary, error) { return s.inspector.Run(ctx, in.ID) })
+	serve(s, operation{route: "GET /runs/{id}/report", id: "getReport", needs: readers, summary: "Get a run with its jobs, why each waits, and its ETA"},
+		func(ctx context.Context, in *reportInput) (inspect.Report, error) {
+			return s.inspector.Report(ctx, in.ID, inspect.ReportOptions{
+				Status: in.Status, ItemsOf: in.ItemsOf, WithItems: in.WithItems, Urgent: in.Urgent, Offset: in.Offset, Limit: in.Limit,
+			})
+		})
+	serve(s, operation{route: "GET /runs/{id}/job", id: "getJob", needs: readers, summary: "Get a job's attempts, output and error"},
+		func(ctx context.Context, in *jobInput) (inspect.JobDetail, error) {
+			return s.inspector.Job(ctx, in.ID, in.Name)
+		})
+	serve(s, operation{route: "GET /runs/{id}/wait", id: "waitForRun", needs: listeners, summary: "Get a run once it has ended or the timeout has passed"}, s.waitForRun)
+}
+
+func (s *Server) startRun(ctx context.Context, in *startInput) (*startOutput, error) {
+	request, err := decode[StartRequest](in.RawBody)
+	if err != nil {
+		return nil, err
+	}
+	options := engine.StartOptions{Params: request.Params, Key: request.Key}
+	if request.At != "" {
+		if options.At, err = parse.Time(request.At, time.UTC); err != nil {
+			return nil, problem(http.StatusUnprocessableEntity, "at: %v", err)
+		}
+	}
+	started, err := s.scheduler.StartRun(ctx, in.Name, options)
+	switch {
+	case err != nil:
+		return nil, err
+	case !caller(ctx).Sees(started.Tenant):
+		return nil, problem(http.StatusConflict, "the key %q was used while the workflow had another tenant", request.Key)
+	}
+	out := &startOutput{Status: http.StatusCreated, Location: Prefix + "/runs/" + strconv.FormatInt(started.ID, 10), Body: started.Run}
+	if started.Existed {
+		out.Status = http.StatusOK
+	}
+	return out, nil
+}
+
+func (s *Server) listRuns(ctx context.Context, in *runsInput) (inspect.RunList, error) {
+	tenant, err := tenantFilter(ctx, in.Tenant)
+	if err != nil {
+		return inspect.RunList{}, err
+	}
+	return s.inspector.Runs(ctx, inspect.RunFilter{Workflow: in.Workflow, Status: in.Status, Tenant: tenant, Before: in.Before, Limit: in.Limit})
+}
+
+func (s *Server) listApprovals(ctx context.Context, in *approvalsInput) (inspect.ApprovalList, error) {
+	tenant, err := tenantFilter(ctx, in.Tenant)
+	if err != nil {
+		return inspect.ApprovalList{}, err
+	}
+	return s.inspector.Approvals(ctx, tenant, in.Limit)
+}
+
+func (s *Server) waitForRun(ctx context.Context, in *waitInput) (inspect.RunSummary, error) {
+	timeout := time.Duration(in.Timeout) * time.Second
+	err := s.hold(ctx, func(ctx context.Context) error {
+		ctx, cancel := context.WithTimeout(ctx, timeout)
+		defer cancel()
+		_, err := s.scheduler.Wait(ctx, in.ID)
+		if errors.Is(ctx.Err(), context.DeadlineExceeded) {
+			return nil
+		}
+		return err
+	})
+	if err != nil {
+		return inspect.RunSummary{}, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, workTimeout)
+	defer cancel()
+	return s.inspector.Run(ctx, in.ID)
+}

@@ -1,0 +1,161 @@
+package api
+
+import (
+	"context"
+	"io"
+	"net/http"
+	"reflect"
+	"time"
+
+	"github.com/danielgtaylor/huma/v2"
+
+	"github.com/workflowd/workflowd/engine"
+	"github.com/workflowd/workflowd/internal/input/parse"
+	"github.com/workflowd/workflowd/internal/inspect"
+	"github.com/workflowd/workflowd/internal/rules/timetable"
+	"github.com/workflowd/workflowd/job"
+)
+
+// BackfillRequest is the body of a backfill. A time with no offset is read in the
+// zone of the workflow's first schedule.
+type BackfillRequest struct {
+	From     string `json:"from" doc:"The first time, or a date for the start of that day."`
+	To       string `json:"to" doc:"The last time, or a date for the end of that day."`
+	Parallel int    `json:"parallel,omitempty" doc:"Runs at once: 1 by default."`
+	DryRun   bool   `json:"dry_run,omitempty" doc:"Only report what would be done."`
+}
+
+// Backfill is the answer to a [BackfillRequest].
+type Backfill struct {
+	// Slots have the offsets of the zone that the request was read in.
+	Slots []engine.Slot `json:"slots"`
+}
+
+// Paused is the answer to a pause or a resume.
+type Paused struct {
+	Workflow string `json:"workflow"`
+	Paused   bool   `json:"paused"`
+}
+
+// WorkflowPath names a workflow in a route's path. It is exported as [RunPath] is.
+type WorkflowPath struct {
+	Name string `path:"name"`
+}
+
+type (
+	workflowsInput struct {
+		Workflow string `query:"workflow"`
+		Search   string `query:"search" doc:"Part of a name, in any case."`
+		Tenant   string `query:"tenant"`
+		After    string `query:"after" doc:"A name, such as the last page's next_after."`
+		Limit    int    `query:"limit" minimum:"0" doc:"Workflows: 100 by default, and lowered to 1000."`
+	}
+	gridInput struct {
+		WorkflowPath
+		Before int64  `query:"before" minimum:"0" doc:"A run's id."`
+		Runs   int    `query:"runs" minimum:"0" doc:"25 by default, and lowered to 100."`
+		After  string `query:"after" doc:"A job's name."`
+		Jobs   int    `query:"jobs" minimum:"0" doc:"100 by default."`
+	}
+	backfillInput struct {
+		WorkflowPath
+		RawBody []byte
+	}
+)
+
+func (s *Server) addWorkflowRoutes() {
+	serve(s, operation{route: "GET /workflows", id: "listWorkflows", needs: readers, summary: "List workflows, with their recent outcomes"},
+		filtered(s.inspector.Workflows))
+	serve(s, operation{route: "GET /schedules", id: "listSchedules", needs: readers, summary: "List schedules"}, filtered(s.inspector.Schedules))
+	serve(s, operation{route: "GET /workflows/{name}", id: "getWorkflow", needs: readers, summary: "Get a workflow's params, graph and schedules"},
+		func(ctx context.Context, in *WorkflowPath) (inspect.WorkflowDetail, error) {
+			return s.inspector.Workflow(ctx, in.Name)
+		})
+	serve(s, operation{route: "GET /workflows/{name}/grid", id: "getGrid", needs: readers, summary: "Get a workflow's history, as runs by jobs"},
+		func(ctx context.Context, in *gridInput) (inspect.Grid, error) {
+			return s.inspector.Grid(ctx, in.Name, inspect.GridOptions{Tenant: caller(ctx).Tenant, Before: in.Before, Runs: in.Runs, After: in.After, Jobs: in.Jobs})
+		})
+	serve(s, operation{route: "GET /workflows/{name}/graph", id: "getGraph", needs: readers, summary: "Get a workflow's stages and critical path"}, s.analyse)
+	for format, draw := range map[string]func(inspect.Analysis) string{"mermaid": inspect.Analysis.Mermaid, "dot": inspect.Analysis.DOT} {
+		register(s, operation{
+			route: "GET /workflows/{name}/graph." + format, id: format + "Graph", needs: readers, streams: "text/plain",
+			summary: "Draw a workflow's graph in the language " + format,
+		}, s.drawing(draw))
+	}
+	serve(s, operation{route: "POST /workflows/{name}/pause", id: "pause", needs: operators, summary: "Pause a workflow's schedules"},
+		func(ctx context.Context, in *WorkflowPath) (Paused, error) {
+			return Paused{in.Name, true}, s.scheduler.Pause(ctx, in.Name)
+		})
+	serve(s, operation{route: "POST /workflows/{name}/resume", id: "resume", needs: operators, summary: "Resume a workflow's schedules"},
+		func(ctx context.Context, in *WorkflowPath) (Paused, error) {
+			return Paused{in.Name, false}, s.scheduler.Resume(ctx, in.Name)
+		})
+	serve(s, operation{
+		route: "POST /workflows/{name}/backfill", id: "backfill", needs: operators, takes: reflect.TypeFor[BackfillRequest](),
+		summary: "Start a run for each past slot of a workflow's schedules",
+	}, s.backfill)
+}
+
+func filtered[T any](list func(context.Context, inspect.WorkflowFilter) (T, error)) func(context.Context, *workflowsInput) (T, error) {
+	return func(ctx context.Context, in *workflowsInput) (page T, err error) {
+		tenant, err := tenantFilter(ctx, in.Tenant)
+		if err != nil {
+			return page, err
+		}
+		return list(ctx, inspect.WorkflowFilter{Workflow: in.Workflow, Search: in.Search, Tenant: tenant, After: in.After, Limit: in.Limit})
+	}
+}
+
+func (s *Server) analyse(ctx context.Context, in *WorkflowPath) (inspect.Analysis, error) {
+	g, err := s.inspector.Graph(ctx, in.Name)
+	if err != nil {
+		return inspect.Analysis{}, err
+	}
+	return s.inspector.Analyse(ctx, g, s.scheduler.Config())
+}
+
+func (s *Server) drawing(draw func(inspect.Analysis) string) func(context.Context, *WorkflowPath) (*huma.StreamResponse, error) {
+	return func(ctx context.Context, in *WorkflowPath) (*huma.StreamResponse, error) {
+		analysis, err := s.analyse(ctx, in)
+		return &huma.StreamResponse{Body: func(out huma.Context) {
+			out.SetHeader("Content-Type", plainText)
+			_, _ = io.WriteString(out.BodyWriter(), draw(analysis)) // It fails only if the client has gone.
+		}}, err
+	}
+}
+
+func (s *Server) backfill(ctx context.Context, in *backfillInput) (Backfill, error) {
+	request, err := decode[BackfillRequest](in.RawBody)
+	if err != nil {
+		return Backfill{}, err
+	}
+	if request.From == "" || request.To == "" {
+		return Backfill{}, problem(http.StatusUnprocessableEntity, `a backfill needs a body such as {"from": "2027-01-01", "to": "2027-01-31"}`)
+	}
+	g, err := s.scheduler.Graph(ctx, in.Name)
+	if err != nil {
+		return Backfill{}, err
+	}
+	zone, options := s.zoneOf(g), engine.BackfillOptions{Parallel: request.Parallel, DryRun: request.DryRun}
+	if options.From, err = parse.Time(request.From, zone); err != nil {
+		return Backfill{}, problem(http.StatusUnprocessableEntity, "from: %v", err)
+	}
+	if options.To, err = parse.End(request.To, zone); err != nil {
+		return Backfill{}, problem(http.StatusUnprocessableEntity, "to: %v", err)
+	}
+	slots, err := s.scheduler.Backfill(ctx, in.Name, options)
+	for i := range slots {
+		slots[i].At = slots[i].At.In(zone)
+	}
+	return Backfill{slots}, err
+}
+
+// zoneOf returns the zone of a workflow's first schedule by the clock, or UTC.
+func (s *Server) zoneOf(g *job.Graph) *time.Location {
+	for _, spec := range g.Schedules {
+		if times, err := timetable.New(spec, s.scheduler.Config().Calendars); err == nil && spec.After == "" {
+			return times.Location()
+		}
+	}
+	return time.UTC
+}
