@@ -22,6 +22,9 @@ func (s *Scheduler) inForce() *config.Config {
 	return &c
 }
 
+// ConfigInForce is [Scheduler.Config], with the cluster's settings in place of this node's own.
+func (s *Scheduler) ConfigInForce() config.Config { return *s.inForce() }
+
 // Config returns this node's config, with its defaults filled in.
 func (s *Scheduler) Config() config.Config { return *s.config.Load() }
 

@@ -161,10 +161,7 @@ func (tx *Tx) PutLoad(hungry bool, runs int) {
 // Heartbeat renews a node's lease, and returns the database's time, or zero if the
 // node has been given up. The database must be [Reader.Shared].
 func (s *Store) Heartbeat(ctx context.Context, node Ref) (Time, error) {
-	var now []Time
-	err := s.cluster.aside(ctx, into(&now, statement{
-		query: "UPDATE nodes SET expires_at = clock_timestamp() + $1::interval WHERE id = $2 AND left_at IS NULL RETURNING clock_timestamp()",
-		args:  []any{s.cluster.lease, int64(node)},
-	}))
-	return first(now), s.wrap(err)
+	now, err := s.cluster.aside(ctx, "UPDATE nodes SET expires_at = clock_timestamp() + "+intervalOf(s.cluster.lease)+
+		" WHERE id = "+itoa(int64(node))+" AND left_at IS NULL RETURNING (extract(epoch FROM clock_timestamp()) * 1000000)::bigint")
+	return Time(now), s.wrap(err)
 }

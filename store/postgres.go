@@ -156,7 +156,7 @@ func openPostgres(ctx context.Context, url string, lease time.Duration) (*Store,
 		}
 	}
 	// One connection has the transactions. Heartbeats and run ids never wait for those.
-	w.db = connectPostgres(config, 2, recheck)
+	w.db = connectPostgres(config, 3, recheck)
 	return &Store{Reader: r, writer: w, cluster: w}, nil
 }
 

@@ -199,20 +199,29 @@ func (w *postgresWriter) connect(ctx context.Context) (err error) {
 	return err
 }
 
-// aside runs a transaction of one round trip, on a connection other than the writer's.
-func (w *postgresWriter) aside(ctx context.Context, statements ...statement) error {
+// aside runs a transaction on a connection other than the writer's, and returns the
+// number that its last statement does, or zero. It is one message, which the server
+// does not begin before it has all of it, so a node that freezes is left holding no lock.
+func (w *postgresWriter) aside(ctx context.Context, statements string) (number int64, err error) {
 	c, err := w.db.Connx(ctx)
 	if err != nil {
-		return err
+		return 0, err
 	}
-	if err = sendBatch(ctx, c, slices.Concat([]statement{beginTransaction}, statements, []statement{commitTransaction}), func(int) {}); err != nil {
+	err = c.Raw(func(conn any) error {
+		results, err := conn.(*stdlib.Conn).Conn().PgConn().Exec(ctx, beginTransaction.query+"; "+statements+"; COMMIT").ReadAll()
+		if err == nil && len(results[len(results)-2].Rows) > 0 {
+			number, err = strconv.ParseInt(string(results[len(results)-2].Rows[0][0]), 10, 64)
+		}
+		return err
+	})
+	if err != nil {
 		discard(c)
 		if refusal, is := errors.AsType[*pgconn.PgError](err); is && refusal.Code == "25006" { // read_only_sql_transaction
 			w.primary.doubt()
 		}
-		return err
+		return 0, err
 	}
-	return c.Close()
+	return number, c.Close()
 }
 
 // sendBatch goes past database/sql, which has no pipelines.

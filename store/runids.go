@@ -34,7 +34,7 @@ func (tx *Tx) ExpectRuns(runs int) {
 			if returning != nil {
 				<-returning
 			}
-			last, err := w.moveCounter("UPDATE engine SET last_run_id = last_run_id + $1 RETURNING last_run_id", int64(runs))
+			last, err := w.moveCounter("last_run_id + "+itoa(int64(runs)))
 			coming <- draw{last, int64(runs), err}
 		}()
 	}
@@ -90,16 +90,14 @@ func (tx *Tx) returnRunIDs() {
 	w.returning = returned
 	go func() {
 		defer close(returned)
-		_, _ = w.moveCounter("UPDATE engine SET last_run_id = $1 WHERE last_run_id = $2 RETURNING last_run_id", ids.used, ids.last) // They may be skipped.
+		_, _ = w.moveCounter(itoa(ids.used)+" WHERE last_run_id = "+itoa(ids.last)) // They may be skipped.
 	}()
 }
 
 // moveCounter does not wait for the disk. The commit of a run that has one of the
 // ids comes later in the server's log, and makes this durable too.
-func (w *postgresWriter) moveCounter(query string, args ...any) (int64, error) {
+func (w *postgresWriter) moveCounter(to string) (int64, error) {
 	ctx, cancel := context.WithTimeout(context.Background(), w.silenceLimit())
 	defer cancel()
-	var last []int64
-	err := w.aside(ctx, statement{query: "SET LOCAL synchronous_commit = off"}, into(&last, statement{query: query, args: args}))
-	return first(last), err
+	return w.aside(ctx, "SET LOCAL synchronous_commit = off; UPDATE engine SET last_run_id = "+to+" RETURNING last_run_id")
 }

@@ -111,7 +111,7 @@ func (s *Server) analyse(ctx context.Context, in *WorkflowPath) (inspect.Analysi
 	if err != nil {
 		return inspect.Analysis{}, err
 	}
-	return s.inspector.Analyse(ctx, g, s.scheduler.Config())
+	return s.inspector.Analyse(ctx, g, s.scheduler.ConfigInForce())
 }
 
 func (s *Server) drawing(draw func(inspect.Analysis) string) func(context.Context, *WorkflowPath) (*huma.StreamResponse, error) {
@@ -153,7 +153,7 @@ func (s *Server) backfill(ctx context.Context, in *backfillInput) (Backfill, err
 // zoneOf returns the zone of a workflow's first schedule by the clock, or UTC.
 func (s *Server) zoneOf(g *job.Graph) *time.Location {
 	for _, spec := range g.Schedules {
-		if times, err := timetable.New(spec, s.scheduler.Config().Calendars); err == nil && spec.After == "" {
+		if times, err := timetable.New(spec, s.scheduler.ConfigInForce().Calendars); err == nil && spec.After == "" {
 			return times.Location()
 		}
 	}

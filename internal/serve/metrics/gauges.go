@@ -44,7 +44,7 @@ func (g gauges) Collect(out chan<- prometheus.Metric) {
 	set := func(desc *prometheus.Desc, value float64, labels ...string) {
 		out <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, value, labels...)
 	}
-	config := g.scheduler.Config()
+	config := g.scheduler.ConfigInForce()
 	set(workers, float64(config.Workers))
 	for name, pool := range config.Pools {
 		if pool.Slots > 0 {
