@@ -197,7 +197,7 @@ func (t *trial) checkJob(name string) {
 	unrun, ran := otherwise(spec.When, upstream), row.attempts > t.attemptsBefore(name)
 	switch {
 	case row.status == cancelled && !t.mayCancel(name):
-		t.broke(FollowsRules, "%s (when: %q) was cancelled for no reason", name, spec.When)
+		t.broke(FollowsRules, "%s (when: %q) was cancelled for no reason, in a round that ended with %q and %+v", name, spec.When, t.cause, t.results)
 	case unrun != "" && (ran || row.status != unrun && (row.status != cancelled || unrun != skipped)):
 		t.broke(FollowsRules, "%s (when: %q) had to be %s after %v, but is %+v", name, spec.When, unrun, upstream, row)
 	case unrun == "" && (row.status == upstreamFailed || !ran && row.status != cancelled):
@@ -209,21 +209,28 @@ func (t *trial) checkJob(name string) {
 	}
 }
 
-// mayCancel lets a job that always runs be cancelled only by force, or in a round
-// in which nothing ran that it could clean up after. One that runs on a failure
-// outlasts a stop, and a timeout that stopped a job above it.
+// mayCancel lets a job that cleans up be cancelled in a round in which nothing ran
+// that it could clean up after. Otherwise one that always runs is cancelled only by
+// force, and one that runs on a failure outlasts a stop, and a timeout that stopped
+// a job above it.
 func (t *trial) mayCancel(name string) bool {
 	switch rule := t.run.spec(name).When; {
+	case !t.ranAnything():
 	case rule == "always" && !t.run.forced():
-		for name, row := range t.results {
-			if row.attempts > t.attemptsBefore(name) {
-				return false
-			}
-		}
+		return false
 	case rule == "any_failed" && !t.run.mayBeCancelled():
 		return t.timedOut() && !t.cancelledAbove(name)
 	}
 	return t.mayHaveHalted()
+}
+
+func (t *trial) ranAnything() bool {
+	for name, row := range t.results {
+		if row.attempts > t.attemptsBefore(name) {
+			return true
+		}
+	}
+	return false
 }
 
 func (r *run) forced() bool {
