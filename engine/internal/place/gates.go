@@ -30,6 +30,7 @@ type gateStore interface {
 
 type gate struct {
 	name   string
+	kind   dispatch.Limit
 	limits config.Pool
 	// own is this node's row as it should be, and saved as the database has it.
 	own, saved store.GateUse
@@ -85,22 +86,22 @@ func (a *arbiter) configure(c *config.Config, running []*worker.Execution) *conf
 
 // gatesOf returns the gates that a job passes.
 func (a *arbiter) gatesOf(needs dispatch.Needs) (gates []*gate) {
-	add := func(name string, limits config.Pool) *gate {
+	add := func(kind dispatch.Limit, name string, limits config.Pool) *gate {
 		g := a.gates[name]
 		if g == nil {
 			g = &gate{name: name}
 		}
-		g.limits, a.gates[name], a.changed[name], gates = limits, g, g, append(gates, g)
+		g.kind, g.limits, a.gates[name], a.changed[name], gates = kind, limits, g, g, append(gates, g)
 		return g
 	}
 	if needs.Exclusive != "" {
-		add("exclusive "+needs.Exclusive, config.Pool{Slots: 1})
+		add(dispatch.ExclusiveLimit, "exclusive "+needs.Exclusive, config.Pool{Slots: 1})
 	}
 	if needs.Pool != "" {
-		add(store.PoolGate(needs.Pool), a.config.Pools[needs.Pool]).rate.Pool = needs.Pool
+		add(dispatch.PoolLimit, store.PoolGate(needs.Pool), a.config.Pools[needs.Pool]).rate.Pool = needs.Pool
 	}
 	if slots := a.config.Tenants[needs.Tenant].Slots; slots > 0 {
-		add("tenant "+needs.Tenant, config.Pool{Slots: slots})
+		add(dispatch.TenantLimit, "tenant "+needs.Tenant, config.Pool{Slots: slots})
 	}
 	return gates
 }
@@ -130,10 +131,10 @@ func (a *arbiter) reconsider() {
 	a.queue.Reconsider()
 }
 
-func (a *arbiter) ask(t *ticket, needs dispatch.Needs, waiting int) bool {
+func (a *arbiter) ask(t *ticket, needs dispatch.Needs, waiting int) dispatch.Limit {
 	gates := a.gatesOf(needs)
 	if len(gates) == 0 {
-		return true
+		return dispatch.NoLimit
 	}
 	want := store.GateUse{NodeID: a.self, Wants: waiting, Tenant: needs.Tenant, Priority: t.Priority, RunID: t.Run}
 	isShut := func(g *gate) bool { return (g.trusted || g.readIn == a.turn.Serial) && !g.admits(want, a.turn.Now) }
@@ -144,7 +145,7 @@ func (a *arbiter) ask(t *ticket, needs dispatch.Needs, waiting int) bool {
 	if i < 0 {
 		if i = slices.IndexFunc(gates, func(g *gate) bool { return !a.store.Holds(g.lock()) }); i < 0 {
 			a.pause = 0
-			return true
+			return dispatch.NoLimit
 		}
 		a.pause = min(max(2*a.pause, turn.Pause), 40*turn.Pause)
 		a.turn.SetBy(&a.timer, a.turn.Now.Add(a.pause))
@@ -158,7 +159,7 @@ func (a *arbiter) ask(t *ticket, needs dispatch.Needs, waiting int) bool {
 		want.Wants = min(waiting, cmp.Or(g.limits.Slots, g.limits.Rate.Starts))
 		g.own = want
 	}
-	return false
+	return g.kind
 }
 
 func (g *gate) lock() store.Lock { return store.Lock{Kind: store.LockGate, Name: g.name} }
@@ -170,7 +171,7 @@ func (a *arbiter) read(gates []*gate) {
 		return
 	}
 	gates = slices.Clone(gates)
-	for _, needs := range a.queue.Open {
+	for needs := range a.queue.Open {
 		if len(gates) >= min(a.queue.Free(), store.LocksAtOnce) {
 			break
 		}

@@ -1,7 +1,10 @@
 // Package pqueue is a priority queue whose elements can be moved and removed.
 package pqueue
 
-import "container/heap"
+import (
+	"container/heap"
+	"slices"
+)
 
 // Place is an element's position in a queue. Embed it in the element. The zero
 // Place is in none.
@@ -24,6 +27,9 @@ type Queue[E Element[E]] struct{ elements elements[E] }
 
 // Len counts the elements.
 func (q *Queue[E]) Len() int { return len(q.elements) }
+
+// All yields the elements, the first first and the rest in no order. The queue must not change meanwhile.
+func (q *Queue[E]) All(yield func(E) bool) { slices.Values(q.elements)(yield) }
 
 // First returns the element that comes before all others. The queue must have one.
 func (q *Queue[E]) First() E { return q.elements[0] }

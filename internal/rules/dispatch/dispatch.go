@@ -10,6 +10,7 @@ package dispatch
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
 	"github.com/workflowd/workflowd/config"
@@ -34,6 +35,17 @@ func NeedsOf(workflow string, j *job.Job, tenant string) Needs {
 	}
 	return needs
 }
+
+// Limit is a kind of limit that nodes share.
+type Limit uint8
+
+// The kinds.
+const (
+	NoLimit Limit = iota
+	ExclusiveLimit
+	PoolLimit
+	TenantLimit
+)
 
 // Ticket is a ready job's place in the queue.
 type Ticket[T any] struct {
@@ -79,6 +91,8 @@ type tenant[T any] struct {
 	pqueue.Place
 	limits  config.Tenant
 	running int
+	// refused is true if Ask has refused it.
+	refused bool
 	// turn grows with each start, more slowly for a greater weight. It shares out
 	// workers that are too few for every tenant to hold one.
 	turn  float64
@@ -87,7 +101,9 @@ type tenant[T any] struct {
 
 func (t *tenant[T]) weight() int { return cmp.Or(t.limits.Weight, 1) }
 
-func (t *tenant[T]) full() bool { return t.limits.Slots > 0 && t.running >= t.limits.Slots }
+func (t *tenant[T]) full() bool {
+	return t.refused || t.limits.Slots > 0 && t.running >= t.limits.Slots
+}
 
 func (t *tenant[T]) Before(other *tenant[T]) bool {
 	return cmp.Or(cmp.Compare(t.running*other.weight(), other.running*t.weight()), cmp.Compare(t.turn, other.turn)) < 0
@@ -96,8 +112,9 @@ func (t *tenant[T]) Before(other *tenant[T]) bool {
 // Queue holds the ready jobs that one node could start, and counts what running jobs hold.
 type Queue[T any] struct {
 	// Ask, if set, has the last word on a job that is about to start, and is told how
-	// many wait in its line. A line that it refuses waits for [Queue.Reconsider].
-	Ask func(t *Ticket[T], needs Needs, waiting int) bool
+	// many wait in its line. It returns the limit that refuses the job, if one does,
+	// and that limit then refuses all others until [Queue.Reconsider].
+	Ask func(t *Ticket[T], needs Needs, waiting int) Limit
 
 	config   *config.Config
 	workers  int
@@ -111,16 +128,18 @@ type Queue[T any] struct {
 	// open has the tenants with a free slot and a line that is not set aside.
 	open pqueue.Queue[*tenant[T]]
 
-	pools     map[string]*pool[T]
+	pools     map[string]*gate[T]
 	exclusive map[string]*gate[T]
 	memory    memory[T]
-	refused   gate[T]
-	opensAt   time.Time
+	// ajar has the gates that have room, and lines set aside. Refused has those that Ask has shut.
+	ajar, refused  []*gate[T]
+	refusedTenants []*tenant[T]
+	opensAt        time.Time
 }
 
 // New returns an empty queue.
 func New[T any](c *config.Config) *Queue[T] {
-	q := &Queue[T]{lines: map[Needs]*line[T]{}, tenants: map[string]*tenant[T]{}, pools: map[string]*pool[T]{}, exclusive: map[string]*gate[T]{}}
+	q := &Queue[T]{lines: map[Needs]*line[T]{}, tenants: map[string]*tenant[T]{}, pools: map[string]*gate[T]{}, exclusive: map[string]*gate[T]{}}
 	q.Configure(c)
 	return q
 }
@@ -137,10 +156,10 @@ func (q *Queue[T]) Configure(c *config.Config) {
 	}
 	for name, p := range q.pools {
 		p.limits = c.Pools[name]
-		q.reopen(&p.gate)
+		q.unlatch(p)
 	}
 	q.memory.reservedFor = nil
-	q.reopen(&q.memory.gate)
+	q.reopenMemory()
 }
 
 // Push adds a ticket that is not in the queue.
@@ -174,12 +193,16 @@ func (q *Queue[T]) Remove(t *Ticket[T]) {
 // does. It returns nil if none can start.
 func (q *Queue[T]) Pop(now time.Time) (*Ticket[T], Needs) {
 	q.reopenRates(now)
-	for q.running < q.workers && q.open.Len() > 0 {
+	for q.running < q.workers {
+		if q.wake(now); q.open.Len() == 0 {
+			break
+		}
 		tenant := q.open.First()
 		l := tenant.lines.First()
-		if g := q.closedGate(l, now); g != nil {
-			g.aside, l.aside = append(g.aside, l), g
-			q.placeLine(l)
+		if g, closed := q.closedGate(l, now); closed {
+			if g != nil {
+				q.setAside(l, g)
+			}
 			continue
 		}
 		t := l.tickets.First()
@@ -208,13 +231,15 @@ func (q *Queue[T]) count(needs Needs, change int) {
 		q.unreserve(l)
 	}
 	if needs.Pool != "" {
-		q.countAt(&q.pool(needs.Pool).gate, int64(change))
+		q.countAt(q.pool(needs.Pool), change)
 	}
 	if needs.Exclusive != "" {
-		q.countAt(q.exclusiveGate(needs.Exclusive), int64(change))
+		q.countAt(q.exclusiveGate(needs.Exclusive), change)
 	}
 	q.running += change
-	q.countAt(&q.memory.gate, int64(change)*needs.Memory)
+	if q.memory.held += int64(change) * needs.Memory; change < 0 && needs.Memory > 0 {
+		q.reopenMemory()
+	}
 }
 
 func (q *Queue[T]) tenant(name string) *tenant[T] {
@@ -227,10 +252,18 @@ func (q *Queue[T]) tenant(name string) *tenant[T] {
 }
 
 func (q *Queue[T]) placeLine(l *line[T]) {
-	if l.aside != nil || l.tickets.Len() == 0 {
-		l.tenant.lines.Remove(l)
+	among := &l.tenant.lines
+	if l.aside != nil {
+		among = l.aside.linesOf(l.tenant)
+	}
+	if l.tickets.Len() > 0 {
+		among.Put(l)
 	} else {
-		l.tenant.lines.Put(l)
+		among.Remove(l)
+		// There may be any number of exclusive jobs, so nothing is kept for them.
+		if l.aside = nil; l.needs.Exclusive != "" {
+			delete(q.lines, l.needs)
+		}
 	}
 	q.placeTenant(l.tenant)
 }
@@ -248,26 +281,55 @@ func (q *Queue[T]) placeTenant(t *tenant[T]) {
 }
 
 // Reconsider has the lines that Ask refused come up again.
-func (q *Queue[T]) Reconsider() { q.reopen(&q.refused) }
+func (q *Queue[T]) Reconsider() {
+	for _, g := range q.refused {
+		g.refused = false
+		q.unlatch(g)
+	}
+	for _, t := range q.refusedTenants {
+		t.refused = false
+		q.placeTenant(t)
+	}
+	q.refused, q.refusedTenants = nil, nil
+}
 
-// Open yields the first ticket of each line that is not set aside, in no order.
-func (q *Queue[T]) Open(yield func(*Ticket[T], Needs) bool) {
-	for needs, l := range q.lines {
-		if l.Queued() && !yield(l.tickets.First(), needs) {
-			return
+// Open yields the needs of each line that is not set aside, roughly in order.
+func (q *Queue[T]) Open(yield func(Needs) bool) {
+	for t := range q.open.All {
+		for l := range t.lines.All {
+			if !yield(l.needs) {
+				return
+			}
 		}
 	}
 }
 
-// Spare yields the first ticket of each line that no limit of the cluster holds
-// back, as far as is known here. If the caller removes it, the next follows.
-func (q *Queue[T]) Spare(yield func(*Ticket[T], Needs) bool) {
-	for needs, l := range q.lines {
-		if l.aside != nil && l.aside != &q.memory.gate || l.tenant.full() || q.fullGate(needs) != nil {
-			continue
+// Spare yields the first ticket of some of the lines that no limit of the cluster
+// holds back, as far as is known here. If the caller removes it, the next follows.
+func (q *Queue[T]) Spare(yield func(*Ticket[T]) bool) {
+	const linesAtOnce = 256
+	var lines []*line[T]
+	gather := func(among *pqueue.Queue[*line[T]]) {
+		for l := range among.All {
+			if len(lines) == linesAtOnce {
+				return
+			}
+			if !l.tenant.full() && q.fullGate(l.needs) == nil {
+				lines = append(lines, l)
+			}
 		}
+	}
+	for t := range q.open.All {
+		gather(&t.lines)
+	}
+	for _, g := range append(slices.Clip(q.ajar), &q.memory.gate) {
+		for _, among := range g.aside {
+			gather(among)
+		}
+	}
+	for _, l := range lines {
 		for last := (*Ticket[T])(nil); l.tickets.Len() > 0 && l.tickets.First() != last; {
-			if last = l.tickets.First(); !yield(last, needs) {
+			if last = l.tickets.First(); !yield(last) {
 				return
 			}
 		}
