@@ -184,7 +184,7 @@ func (l *loop) act(b *batch, began time.Time) {
 	l.events, l.ended = nil, nil
 	s.workers.Commit()
 	l.turn.Committed()
-	s.observers.tell(Commit{Events: events}, l.tx.Wrote(), time.Since(began))
+	s.observers.tell(Commit{Events: events, effort: l.tx.Effort()}, l.tx.Wrote(), time.Since(began))
 	l.answer(b)
 	s.endings.announce(ended)
 	l.flow.ForgetEnded()

@@ -39,6 +39,8 @@ func (l *loop) decide(b *batch) {
 		}
 	}
 	l.handOverIfDraining()
+	l.flow.Resume()
+	l.resolve()
 	l.dispatch()
 	l.answerMail()
 	l.save(b.flags)

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/workflowd/workflowd/job"
+	"github.com/workflowd/workflowd/store"
 )
 
 // EventKind says what an [Event] is about.
@@ -60,6 +61,8 @@ type Commit struct {
 	Took time.Duration
 	// Lagged is true if some of other nodes' events before these were lost.
 	Lagged bool
+
+	effort store.Effort
 }
 
 // Observe has observe called after each commit, until the function that it

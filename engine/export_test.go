@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/workflowd/workflowd/internal/process/memory"
+	"github.com/workflowd/workflowd/store"
 )
 
 // Advance moves the scheduler's clock, on either database, and has it look at
@@ -62,3 +63,6 @@ func (s *Scheduler) FailACommit(ctx context.Context) error {
 		return nil
 	})
 }
+
+// Rows is the commit's work, counted in rows.
+func (c Commit) Rows() int { return int(c.effort / store.RowEffort) }

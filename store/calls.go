@@ -1,6 +1,9 @@
 package store
 
-import "context"
+import (
+	"context"
+	"errors"
+)
 
 // CallKind names a method of a listener.
 type CallKind uint8
@@ -101,6 +104,11 @@ func (tx *Tx) DropCalls(d CallDebt) {
 // AttemptOutput returns the output of an attempt, even if its job has been retried
 // since, or [ErrNotFound].
 func (r *Reader) AttemptOutput(ctx context.Context, runID int64, name string, attempt int) (JSON, error) {
-	return readOne[JSON](ctx, r, `SELECT output FROM results WHERE run_id = ? AND job = ? AND attempts = ? AND started_at IS NOT NULL
-		UNION ALL SELECT output FROM past_attempts WHERE run_id = ? AND job = ? AND attempt = ?`, runID, name, attempt, runID, name, attempt)
+	switch result, err := r.Result(ctx, runID, name); {
+	case err == nil && result.Attempts == attempt && result.StartedAt != 0:
+		return result.Output, nil
+	case err != nil && !errors.Is(err, ErrNotFound):
+		return nil, err
+	}
+	return readOne[JSON](ctx, r, "SELECT output FROM past_attempts WHERE run_id = ? AND job = ? AND attempt = ?", runID, name, attempt)
 }

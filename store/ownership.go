@@ -28,6 +28,11 @@ func (tx *Tx) Run(id int64) *Run {
 	return first(selectAll[*Run](tx, "SELECT "+ownable+" FROM runs WHERE id = ?", id))
 }
 
+// Runs returns those of some runs that exist.
+func (tx *Tx) Runs(ids []int64) []*Run {
+	return selectAll[*Run](tx, "SELECT "+ownable+" FROM runs WHERE id {in}", ids)
+}
+
 // OwnedRuns returns those of a node's runs that have begun or been offered.
 func (tx *Tx) OwnedRuns(owner Ref) []*Run {
 	return selectAll[*Run](tx, "SELECT "+ownable+` FROM runs WHERE owner_id = ? AND id IN

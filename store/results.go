@@ -3,6 +3,8 @@ package store
 import (
 	"context"
 	"encoding/json"
+	"errors"
+	"slices"
 	"strconv"
 
 	"github.com/workflowd/workflowd/job"
@@ -58,7 +60,8 @@ var insertResults = newBulk("INSERT INTO results ({columns}) {rows}", 0, `run_id
 	generation bigint, child_id bigint, node_id bigint, output text`)
 
 // AddResult inserts an unread result. It sets r's OutputSize, and takes its
-// Output away if that is more than [SmallOutput].
+// Output away if that is more than [SmallOutput]. A result that has a size and no
+// Output is of a for_each job, whose array stays in the rows of its items.
 func (tx *Tx) AddResult(workflow string, r *Result) {
 	var item any
 	if _, index := job.SplitItemName(r.Job); index >= 0 {
@@ -66,18 +69,21 @@ func (tx *Tx) AddResult(workflow string, r *Result) {
 	}
 	tx.add(insertResults, r.RunID, workflow, r.Job, string(r.Status), r.Attempts, r.StartedAt, r.FinishedAt, r.Error,
 		item, r.Tolerated, r.Generation, r.ChildID, r.NodeID, r.Output)
-	if r.OutputSize = len(r.Output); r.OutputSize > SmallOutput {
+	if r.Output == nil && r.OutputSize > 0 {
+		tx.exec("UPDATE results SET array_size = ? WHERE run_id = ? AND job = ?", r.OutputSize, r.RunID, r.Job)
+	} else if r.OutputSize = len(r.Output); r.OutputSize > SmallOutput {
 		r.Output = nil
 	}
 }
 
 const (
 	resultColumns = `run_id, job, status, attempts, started_at, finished_at, error, tolerated, generation, child_id, node_id,
-		coalesce(octet_length(output), 0) AS output_size`
+		coalesce(octet_length(output), array_size, 0) AS output_size`
 	selectWholeResults = "SELECT " + resultColumns + ", output FROM results WHERE run_id = ?"
 	selectResult       = selectWholeResults + " AND job = ?"
 	// The names of a job's items sort between "job[" and "job\".
-	selectItems = selectWholeResults + " AND job > ? AND job < ? ORDER BY item"
+	amongItems  = " AND job > ? AND job < ? ORDER BY item"
+	selectItems = selectWholeResults + amongItems
 )
 
 var selectLightResults = "SELECT " + resultColumns + ", CASE WHEN octet_length(output) <= " + strconv.Itoa(SmallOutput) +
@@ -90,12 +96,20 @@ func (tx *Tx) Results(runIDs []int64) []*Result {
 
 // Result returns a job's whole result, or nil.
 func (tx *Tx) Result(runID int64, name string) *Result {
-	return first(selectAll[*Result](tx, selectResult, runID, name))
+	result := first(selectAll[*Result](tx, selectResult, runID, name))
+	if result != nil && !result.Whole() {
+		result.Output = ArrayOf(tx.ItemOutputs(runID, name))
+	}
+	return result
 }
 
 // Result returns a job's whole result, or [ErrNotFound].
 func (r *Reader) Result(ctx context.Context, runID int64, name string) (*Result, error) {
-	return readOne[*Result](ctx, r, selectResult, runID, name)
+	result, err := readOne[*Result](ctx, r, selectResult, runID, name)
+	if err != nil {
+		return nil, err
+	}
+	return result, r.gather(ctx, result)
 }
 
 // ResultsNamed returns the results of some of a run's jobs, with their small outputs.
@@ -105,7 +119,14 @@ func (r *Reader) ResultsNamed(ctx context.Context, runID int64, names []string) 
 
 // WholeResults returns a run's results with their outputs, in the order in which they ended.
 func (r *Reader) WholeResults(ctx context.Context, runID int64) ([]*Result, error) {
-	return readAll[*Result](ctx, r, selectWholeResults+" ORDER BY finished_at, job", runID)
+	results, err := readAll[*Result](ctx, r, selectWholeResults+" ORDER BY finished_at, job", runID)
+	for _, result := range results {
+		if err := r.gather(ctx, result); err != nil && !errors.Is(err, ErrNotFound) {
+			return nil, err
+		}
+	}
+	// A result that could not be made whole has been retried or deleted since.
+	return slices.DeleteFunc(results, func(result *Result) bool { return !result.Whole() }), err
 }
 
 // Items returns the whole results of a for_each job's items, in order.

@@ -34,7 +34,7 @@ func (tx *Tx) ExpectRuns(runs int) {
 			if returning != nil {
 				<-returning
 			}
-			last, err := w.moveCounter("last_run_id + "+itoa(int64(runs)))
+			last, err := w.moveCounter("last_run_id + " + itoa(int64(runs)))
 			coming <- draw{last, int64(runs), err}
 		}()
 	}
@@ -45,7 +45,7 @@ func (tx *Tx) nextRunID() int64 {
 	switch {
 	case ids.used < ids.last || tx.err != nil:
 	case tx.store.Shared():
-		tx.ExpectRuns(int(max(1, ids.size)))
+		tx.ExpectRuns(int(min(max(1, 7*ids.size), 10_000)))
 		tx.takeDraw()
 	default:
 		ids.used, ids.last = first(peekAll[int64](tx, "SELECT last_run_id FROM engine")), math.MaxInt64
@@ -90,7 +90,7 @@ func (tx *Tx) returnRunIDs() {
 	w.returning = returned
 	go func() {
 		defer close(returned)
-		_, _ = w.moveCounter(itoa(ids.used)+" WHERE last_run_id = "+itoa(ids.last)) // They may be skipped.
+		_, _ = w.moveCounter(itoa(ids.used) + " WHERE last_run_id = " + itoa(ids.last)) // They may be skipped.
 	}()
 }
 

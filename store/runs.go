@@ -160,6 +160,7 @@ func (tx *Tx) AddRun(r *Run) {
 func (tx *Tx) PutRun(r *Run) {
 	if !r.buffered {
 		r.buffered, tx.runs = true, append(tx.runs, r)
+		tx.effort += 2 * RowEffort
 	}
 }
 

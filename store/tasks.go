@@ -72,6 +72,7 @@ func deleteJobsFrom(table string) *bulk {
 func (tx *Tx) PutTask(t *Task) {
 	if !t.buffered {
 		t.buffered, tx.tasks = true, append(tx.tasks, t)
+		tx.effort += RowEffort
 	}
 }
 

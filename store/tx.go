@@ -27,6 +27,7 @@ type Tx struct {
 	unsent    []statement
 	// buffered is about how many bytes of rows are waiting to be sent.
 	buffered int
+	effort   Effort
 	// afterwards has what follows the commit in the same round trip.
 	afterwards []statement
 
@@ -87,6 +88,7 @@ func (tx *Tx) Wrote() bool { return tx.wrote }
 // exec queues a statement after everything queued so far.
 func (tx *Tx) exec(query string, args ...any) {
 	tx.seal()
+	tx.effort += statementEffort
 	tx.unsent, tx.wrote = append(tx.unsent, tx.store.bind(query, args)), true
 }
 
@@ -120,6 +122,7 @@ const (
 
 // grow counts a buffered row, and sends the buffer if it is full.
 func (tx *Tx) grow(size int) {
+	tx.effort += RowEffort + Effort(size/bytesInEffort)
 	if tx.buffered += rowSize + size; tx.buffered > maxBuffered {
 		tx.read()
 	}
@@ -148,6 +151,7 @@ func (tx *Tx) read(queries ...statement) {
 // peek is read for queries that need not see the buffered writes.
 func (tx *Tx) peek(statements ...statement) {
 	if tx.err == nil && len(statements) > 0 {
+		tx.countRequest()
 		tx.err = tx.store.writer.run(context.Background(), statements)
 	}
 }
@@ -157,6 +161,7 @@ func selectAll[T any](tx *Tx, query string, args ...any) (rows []T) {
 	if tx.read(into(&rows, tx.store.bind(query, args))); tx.err != nil {
 		return nil
 	}
+	tx.effort += Effort(len(rows)) * RowEffort / 2
 	return rows
 }
 
@@ -165,6 +170,7 @@ func peekAll[T any](tx *Tx, query string, args ...any) (rows []T) {
 	if tx.peek(into(&rows, tx.store.bind(query, args))); tx.err != nil {
 		return nil
 	}
+	tx.effort += Effort(len(rows)) * RowEffort / 2
 	return rows
 }
 

@@ -5,6 +5,9 @@ ALTER TABLE engine ADD identity text NOT NULL DEFAULT '';
 UPDATE engine SET identity = coalesce(
     (SELECT host || ' ' || pid || ' ' || extract(epoch FROM started_at) FROM nodes ORDER BY id LIMIT 1), gen_random_uuid()::text);
 
+-- The size of a for_each job's array, if that is left in the rows of its items.
+ALTER TABLE results ADD array_size bigint;
+
 ALTER TABLE tasks ADD cleared text;
 ALTER TABLE signals ADD rejected boolean NOT NULL DEFAULT FALSE, ADD reason text;
 ALTER TABLE schedules ADD retired boolean NOT NULL DEFAULT FALSE;

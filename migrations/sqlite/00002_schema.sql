@@ -4,6 +4,9 @@
 ALTER TABLE engine ADD identity TEXT NOT NULL DEFAULT '';
 UPDATE engine SET identity = coalesce((SELECT host || ' ' || pid || ' ' || started_at FROM nodes ORDER BY id LIMIT 1), hex(randomblob(16)));
 
+-- The size of a for_each job's array, if that is left in the rows of its items.
+ALTER TABLE results ADD array_size INTEGER;
+
 ALTER TABLE tasks ADD cleared TEXT;
 ALTER TABLE signals ADD rejected BOOLEAN NOT NULL DEFAULT FALSE;
 ALTER TABLE signals ADD reason TEXT;

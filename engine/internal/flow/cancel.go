@@ -39,7 +39,7 @@ func (f *Flow) cancel(row *store.Run, force int, actor string) {
 		return
 	}
 	f.halt(r, store.HaltCancel)
-	f.touchAll(r)
+	f.stopJobs(r)
 	f.save(row)
 }
 
@@ -55,6 +55,21 @@ func (f *Flow) halt(r *Run, why store.Text) {
 		r.Cancels = store.ForcedCancel
 	}
 	f.save(r.Run)
+	f.stopJobs(r)
+}
+
+// stopJobs has a halted run's jobs looked at, the running ones first. That may take
+// several transactions, in which none of the others must start.
+func (f *Flow) stopJobs(r *Run) {
+	for v := range r.unsettled {
+		switch {
+		case !v.triggered || !v.stops():
+		case v.task != nil && v.task.State == store.TaskRunning:
+			f.Touch(v)
+		default:
+			f.workers.Withdraw(v)
+		}
+	}
 	f.touchAll(r)
 }
 

@@ -13,6 +13,7 @@ type runStore interface {
 	AddRun(*store.Run)
 	PutRun(*store.Run)
 	Run(id int64) *store.Run
+	Runs(ids []int64) []*store.Run
 	Identity() string
 	AddAudit(store.Audit)
 }

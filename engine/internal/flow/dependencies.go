@@ -9,43 +9,6 @@ import (
 	"github.com/workflowd/workflowd/store"
 )
 
-// Touch puts v on the worklist, because it has a new result or may be able to move.
-func (f *Flow) Touch(v *Job) {
-	if !v.listed {
-		v.listed, f.worklist = true, append(f.worklist, v)
-	}
-}
-
-func (f *Flow) touchAll(r *Run) {
-	for v := range r.unsettled {
-		if v.triggered || len(v.Spec.Undoes) > 0 {
-			f.Touch(v)
-		}
-	}
-}
-
-// propagate works through the worklist, to which each step may add. A failure
-// at the head of a long chain therefore needs no deep stack.
-func (f *Flow) propagate() {
-	for next := 0; next < len(f.worklist) && f.store.Err() == nil; next++ {
-		v := f.worklist[next]
-		f.worklist[next], v.listed = nil, false
-		switch {
-		case !f.holds(v.Run):
-			// The run has changed hands, or been reopened.
-		case v.result == nil && v.triggered:
-			f.advance(v)
-		case v.result == nil && len(v.Spec.Undoes) > 0:
-			f.advanceUndoing(v.Run)
-		case v.result == nil:
-		case !v.announced:
-			v.announced = true
-			f.jobWasExecuted(v)
-		}
-	}
-	f.worklist = f.worklist[:0]
-}
-
 // jobWasExecuted tells the dependency listeners below v of its recorded result.
 func (f *Flow) jobWasExecuted(v *Job) {
 	if v.item >= 0 {
@@ -65,6 +28,7 @@ func (f *Flow) jobWasExecuted(v *Job) {
 		f.advanceUndoing(r)
 	}
 	if r.open--; r.open == 0 {
+		r.unread++
 		f.wakeSupervisor(r)
 	}
 }
@@ -94,7 +58,16 @@ func (f *Flow) obey(v *Job, verdict listener.Verdict) {
 		// It waits for its turn as well.
 	case verdict == listener.Fire:
 		f.trigger(v)
-	case verdict == listener.UpstreamFailed:
+	default:
+		v.verdict = verdict
+		f.Touch(v)
+	}
+}
+
+// settleRemoved settles a job whose listener has removed itself.
+func (f *Flow) settleRemoved(v *Job) {
+	switch {
+	case v.verdict == listener.UpstreamFailed:
 		f.settleUnrun(v, job.UpstreamFailed, upstreamFailure(v))
 	case v.stops():
 		f.settleStopped(v)

@@ -18,6 +18,7 @@ type Store interface {
 	laneStore
 	ownerStore
 	dueStore
+	Effort() store.Effort
 	Err() error
 }
 
@@ -112,13 +113,16 @@ type Flow struct {
 	orphansFrom int64
 
 	// What Resolve has yet to look at.
-	worklist   []*Job
+	work       worklist
 	toRead     []int64
 	emptyLanes []*lane
 	// ended has the runs that this transaction has ended.
 	ended []int64
 	// lost has the jobs that were running on nodes which are gone.
 	lost []*Job
+	// upcoming has the jobs whose steps come next, and children the rows that were read ahead for them.
+	upcoming []*Job
+	children map[int64]*store.Run
 }
 
 // New returns a flow with no runs. [Flow.Load] gives it those that its node owns.
@@ -126,16 +130,17 @@ func New(s Setup) *Flow {
 	f := &Flow{
 		store: s.Store, turn: s.Turn, plans: s.Plans, workers: s.Workers, audience: s.Audience, cluster: s.Cluster, self: s.Self, private: s.Private,
 		runs: map[int64]*Run{}, backlog: backlog{lanes: map[store.Lane]*lane{}, depth: laneRuns},
+		work: worklist{later: map[int64][]*Job{}, spent: map[int64]store.Effort{}}, children: map[int64]*store.Run{},
 	}
 	f.due.Ring = f.handleDue
 	return f
 }
 
-// Resolve follows every consequence of what has happened, short of giving jobs to workers.
+// Resolve follows the consequences of what has happened, short of giving jobs to workers.
 func (f *Flow) Resolve() {
 	for f.store.Err() == nil {
 		switch {
-		case len(f.worklist) > 0:
+		case len(f.work.next) > 0:
 			f.propagate()
 		case len(f.toRead) > 0:
 			f.supervise()

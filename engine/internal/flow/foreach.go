@@ -58,7 +58,12 @@ func (f *Flow) advanceFanOut(v *Job) {
 		}
 	}
 	fan := v.fan
-	for ; fan.next < len(fan.elements) && (fan.inFlight < v.Spec.MaxParallel || v.Spec.MaxParallel == 0 || v.stops()); fan.next++ {
+	const itemsAtOnce = 4096
+	for last := fan.next + itemsAtOnce; fan.next < len(fan.elements) && (fan.inFlight < v.Spec.MaxParallel || v.Spec.MaxParallel == 0 || v.stops()); fan.next++ {
+		if fan.next == last {
+			f.Touch(v)
+			return
+		}
 		if item := v.itemAt(fan.next); item.result == nil {
 			fan.inFlight++
 			f.trigger(item)
@@ -128,10 +133,10 @@ func (f *Flow) collect(v *Job) {
 	items := v.fan.items[:len(v.fan.elements)]
 	result := &store.Result{StartedAt: f.turn.Now}
 	var failed []*store.Result
-	size, succeeded, cancelled := len(items)+1, 0, false
+	size, succeeded, cancelled := 1, 0, false
 	for _, item := range items {
 		result.StartedAt = store.Earliest(result.StartedAt, item.result.StartedAt)
-		size += cmp.Or(item.result.OutputSize, len("null"))
+		size += store.SizeInArray(item.result.OutputSize)
 		switch item.result.Status {
 		case job.Cancelled:
 			cancelled = true
@@ -145,14 +150,11 @@ func (f *Flow) collect(v *Job) {
 		f.settleFanOut(v, result, job.Failed, fmt.Sprintf("the items' outputs come to %d bytes, over the limit of 256 MiB", size))
 		return
 	}
-	result.Output = append(make(store.JSON, 0, size), '[')
-	for i, item := range items {
-		if i > 0 {
-			result.Output = append(result.Output, ',')
-		}
-		result.Output = append(result.Output, orNull(f.outputOf(v.Run.ID, item.result.Job))...)
+	if size > store.MaxStoredArray {
+		result.OutputSize = size
+	} else {
+		result.Output = store.ArrayOf(f.outputsOf(v, items))
 	}
-	result.Output = append(result.Output, ']')
 	switch shortfall := shortfallOf(v.Spec, len(items), succeeded, failed); {
 	// A retry would keep a job that is let off, and the cancelled items with it.
 	case cancelled && (shortfall == "" || v.Spec.AllowFailure || v.Spec.MinSucceeded > 0):
@@ -179,11 +181,16 @@ func shortfallOf(j *job.Job, items, succeeded int, failed []*store.Result) (caus
 	return cause
 }
 
-func orNull(output store.JSON) store.JSON {
-	if len(output) == 0 {
-		return store.JSON("null")
+// outputsOf returns the outputs of v's items, from memory if all are there.
+func (f *Flow) outputsOf(v *Job, items []*Job) []store.JSON {
+	outputs := make([]store.JSON, len(items))
+	for i, item := range items {
+		if !item.result.Whole() {
+			return f.store.ItemOutputs(v.Run.ID, v.Spec.Name)
+		}
+		outputs[i] = item.result.Output
 	}
-	return output
+	return outputs
 }
 
 // settleFanOut settles the job itself, which counts as one attempt.

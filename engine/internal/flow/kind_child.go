@@ -31,7 +31,28 @@ func (f *Flow) childOf(v *Job) *store.Run {
 	if v.task == nil || v.task.ChildID == 0 {
 		return nil
 	}
-	return f.Row(int64(v.task.ChildID))
+	id := int64(v.task.ChildID)
+	if !f.Owns(id) && f.children[id] == nil {
+		f.readChildren(id)
+	}
+	if r := f.runs[id]; r != nil {
+		return r.Run
+	}
+	return f.children[id]
+}
+
+// readChildren reads a child run's row, and with it those that the next steps will need.
+func (f *Flow) readChildren(id int64) {
+	const stepsAhead = 100
+	ids := []int64{id}
+	for _, v := range f.upcoming[:min(len(f.upcoming), stepsAhead)] {
+		if t := v.task; t != nil && t.ChildID != 0 && !f.Owns(int64(t.ChildID)) && f.children[int64(t.ChildID)] == nil {
+			ids = append(ids, int64(t.ChildID))
+		}
+	}
+	for _, row := range f.store.Runs(ids) {
+		f.children[row.ID] = row
+	}
 }
 
 // begin retries the same child in a later attempt, which keeps what succeeded in it.

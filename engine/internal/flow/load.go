@@ -45,7 +45,7 @@ func (f *Flow) load(rows ...*store.Run) {
 	var begun []int64
 	for _, row := range rows {
 		if r := f.project(row); r != nil && (row.Status != job.Queued || row.HasTasks) {
-			begun, r.unread = append(begun, row.ID), true
+			begun, r.unread = append(begun, row.ID), 1
 		}
 	}
 	const runsAtOnce = 1000

@@ -75,7 +75,7 @@ func (opening) ended(f *Flow, v *Job, result *store.Result) {
 	f.touchAll(r)
 	if r.open == 0 {
 		// A retry left no job to run, and the run was waiting only for this.
-		r.unread = true
+		r.unread++
 		f.wakeSupervisor(r)
 	}
 }

@@ -34,8 +34,8 @@ type Run struct {
 	lastEnd store.Time
 	// failed is true once a job or item has a failure that is not tolerated.
 	failed bool
-	// unread is true if the supervisor may have results to read.
-	unread bool
+	// unread is about how many results the supervisor has yet to read.
+	unread int
 	// strays is true if a retry may have left tasks for items that no longer exist.
 	strays bool
 	// lane is set until the first job begins.
@@ -55,6 +55,8 @@ type Job struct {
 	listed bool
 	// announced is true once the listeners below have heard its result.
 	announced bool
+	// verdict is its listener's, if that was not to fire.
+	verdict listener.Verdict
 
 	task   *store.Task
 	result *store.Result

@@ -18,6 +18,7 @@ type resultStore interface {
 	AddResult(workflow string, r *store.Result)
 	AddPastAttempt(*store.Result)
 	Result(runID int64, name string) *store.Result
+	ItemOutputs(runID int64, name string) []store.JSON
 	Results(runIDs []int64) []*store.Result
 	ReadUnread(runIDs []int64) []store.Tally
 }
@@ -106,6 +107,9 @@ func (f *Flow) record(v *Job, result *store.Result) {
 	f.withdraw(v)
 	f.leaveLane(r)
 	v.result, v.task, v.fan = result, nil, nil
-	r.unread, r.lastEnd, r.failed = true, max(r.lastEnd, result.FinishedAt), r.failed || result.FailsRun()
+	r.lastEnd, r.failed = max(r.lastEnd, result.FinishedAt), r.failed || result.FailsRun()
+	if r.unread++; r.unread >= unreadLimit {
+		f.wakeSupervisor(r)
+	}
 	f.Touch(v)
 }

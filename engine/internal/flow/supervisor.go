@@ -5,11 +5,14 @@ import (
 	"github.com/workflowd/workflowd/store"
 )
 
+// unreadLimit bounds what the supervisor reads of one run at a time.
+const unreadLimit = 2000
+
 // wakeSupervisor has a run's unread results read in this transaction. A commit
 // does so when the run's last branch has ended, and the tick for every run.
 func (f *Flow) wakeSupervisor(r *Run) {
-	if r.unread {
-		r.unread, f.toRead = false, append(f.toRead, r.ID)
+	if r.unread > 0 {
+		r.unread, f.toRead = 0, append(f.toRead, r.ID)
 	}
 }
 

@@ -1,0 +1,116 @@
+package engine_test
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"github.com/workflowd/workflowd/config"
+	"github.com/workflowd/workflowd/engine"
+	"github.com/workflowd/workflowd/internal/testdb"
+	"github.com/workflowd/workflowd/job"
+	"github.com/workflowd/workflowd/store"
+)
+
+// mostRows is the work that no transaction may pass, with a round trip counted as 250 rows.
+const mostRows = 5000
+
+// bounded fails the test if any commit from now on does more than mostRows.
+func bounded(r *rig) {
+	var most atomic.Int64
+	r.Observe(func(c engine.Commit) { most.Store(max(most.Load(), int64(c.Rows()))) })
+	r.t.Cleanup(func() {
+		if most.Load() > mostRows {
+			r.t.Errorf("a transaction did the work of %d rows", most.Load())
+		}
+	})
+}
+
+func listOf(items int) job.Job { return step("list", emit("["+strings.Repeat("0,", items-1)+"0]")) }
+
+func countOf(r *rig, status job.Status) int {
+	return column[int](r, "SELECT count(*) FROM results WHERE status = ?", string(status))[0]
+}
+
+func TestACancelOfManyItemsTakesSmallTransactionsAndOutlivesACrash(t *testing.T) {
+	const items = 20_000
+	testdb.Each(t, func(t *testing.T, db string) {
+		l := newLatch()
+		workflows := []*job.Workflow{flow("w", listOf(items), step("each", l.body, forEach("list")))}
+		r := startRig(t, engine.Options{DB: db, Config: config.Config{Workers: 4}}, workflows...)
+		bounded(r)
+		id := r.start("w")
+		for range 4 {
+			l.enter(t)
+		}
+		r.cancel(id)
+		r = r.restart(workflows...)
+		r.finish(id, job.Cancelled, "")
+		equal(t, "the cancelled jobs", countOf(r, job.Cancelled), items+1)
+		equal(t, "the items that began after the cancel", len(l.entered), 0)
+	})
+}
+
+func TestAFailureCascadesInSmallTransactions(t *testing.T) {
+	const jobs = 12_000
+	testdb.Each(t, func(t *testing.T, db string) {
+		w := flow("w", step("0", fail))
+		for i := 1; i < jobs; i++ {
+			// Half hang from the first, and half from each other.
+			w.Jobs = append(w.Jobs, step(fmt.Sprint(i, "<-", max(0, (i-2)*(i%2))), succeed))
+		}
+		r := startRig(t, on(db), w)
+		bounded(r)
+		r.finish(r.start("w"), job.Failed, "")
+		equal(t, "the jobs that did not run", countOf(r, job.UpstreamFailed), jobs-1)
+	})
+}
+
+func TestManyChildRunsStartAndStopInSmallTransactions(t *testing.T) {
+	const children = 2500
+	testdb.Each(t, func(t *testing.T, db string) {
+		l := newLatch()
+		r := startRig(t, engine.Options{DB: db, Config: config.Config{Workers: 1}},
+			flow("w", listOf(children), step("each", nil, forEach("list"), child("sub"))), flow("sub", step("a", l.body)))
+		bounded(r)
+		id := r.start("w")
+		l.enter(t)
+		equal(t, "the queued runs", r.stats().QueuedRuns, children-1)
+		r.cancel(id)
+		r.finish(id, job.Cancelled, "")
+		equal(t, "the cancelled runs", column[int](r, "SELECT count(*) FROM runs WHERE status = 'cancelled'"), []int{children + 1})
+	})
+}
+
+func TestAnArrayIsWholeWhereverItIsKept(t *testing.T) {
+	for name, size := range map[string]int{"in its job's row": 600, "in its items' rows": store.MaxStoredArray / 100} {
+		t.Run(name, func(t *testing.T) {
+			const items = 200
+			output := `"` + strings.Repeat("x", size) + `"`
+			want := "[null" + strings.Repeat(","+output, items-1) + "]"
+			each := func(ctx context.Context) (json.RawMessage, error) {
+				if job.InfoFrom(ctx).Job == "each[0]" {
+					return nil, nil
+				}
+				return json.RawMessage(output), nil
+			}
+			check := func(ctx context.Context) (json.RawMessage, error) {
+				got, err := job.Input[json.RawMessage](ctx, "each")
+				return json.RawMessage(fmt.Sprint(string(got) == want)), err
+			}
+			testdb.Each(t, func(t *testing.T, db string) {
+				r := startRig(t, on(db), flow("w", listOf(items), step("each", each, forEach("list")), step("check<-each", check), step("again", succeed, forEach("each"))))
+				id := r.start("w")
+				r.finish(id, job.Succeeded, "")
+				results := r.results(id)
+				equal(t, "the next job's getting it", string(results["check"].Output), "true")
+				equal(t, "the API's getting it", string(results["each"].Output) == want, true)
+				equal(t, "the results", len(results), 2*items+4)
+				equal(t, "its being stored", column[bool](r, "SELECT output IS NOT NULL FROM results WHERE job = 'each'"), []bool{size == 600})
+			})
+		})
+	}
+}
