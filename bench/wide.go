@@ -18,13 +18,13 @@ func wideCommand() *cobra.Command {
 	var known []string
 	help := "Time the named scenarios, or all but the soak:\n"
 	for _, s := range wide.Scenarios {
-		known, help = append(known, s.Name), help+fmt.Sprintf("\n  %-10s %s", s.Name, s.About)
+		known, help = append(known, s.Name), help+fmt.Sprintf("\n  %-13s %s", s.Name, s.About)
 	}
 	cmd := &cobra.Command{
 		Use: "wide [SCENARIO...]", Short: "Time each feature through the built program", Long: help,
 		PreRunE: func(_ *cobra.Command, names []string) error {
-			if options.Scale <= 0 || options.Idle <= 0 || options.Soak <= 0 {
-				return errors.New("--scale, --idle and --soak must be above zero")
+			if options.Scale <= 0 || options.Idle <= 0 || options.Soak <= 0 || options.Patience <= 0 {
+				return errors.New("--scale, --idle, --soak and --patience must be above zero")
 			}
 			return errors.Join(checkChoices("scenario", names, known), checkChoices("database", []string{options.Database}, allDatabases))
 		},
@@ -39,5 +39,6 @@ func wideCommand() *cobra.Command {
 	cmd.Flags().Float64Var(&options.Scale, "scale", 1, "multiply the sizes, as by 0.01 for a quick trial")
 	cmd.Flags().DurationVar(&options.Idle, "idle", 20*time.Second, "how long to watch an idle daemon")
 	cmd.Flags().DurationVar(&options.Soak, "soak", 10*time.Minute, "how long the soak lasts")
+	cmd.Flags().DurationVar(&options.Patience, "patience", 2*time.Minute, "how long work beside a bystander may take before the scenario gives up")
 	return cmd
 }

@@ -25,7 +25,9 @@ type node struct {
 	exited  chan struct{}
 	stopped atomic.Bool
 	url     string
-	client  *http.Client
+	// log is the path of its standard error.
+	log    string
+	client *http.Client
 	// startUp is from the process's launch to its first answer.
 	startUp time.Duration
 }
@@ -33,10 +35,10 @@ type node struct {
 var listening = regexp.MustCompile(`msg=listening url=(http://127\.0\.0\.1:\d+)\s`)
 
 // launch starts the program, which must last until it is stopped or the scenario ends.
-func (s *site) launch(args ...string) (n *node, logPath string) {
+func (s *site) launch(args ...string) *node {
 	log := must(os.CreateTemp(s.dir, "*.log"))
 	defer log.Close()
-	n = &node{site: s, exited: make(chan struct{}), client: &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: clients}}}
+	n := &node{site: s, log: log.Name(), exited: make(chan struct{}), client: &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: clients}}}
 	n.process = s.command(args...)
 	n.process.Stderr = log
 	check(n.process.Start())
@@ -48,15 +50,15 @@ func (s *site) launch(args ...string) (n *node, logPath string) {
 		close(n.exited)
 	}()
 	s.cleanups = append(s.cleanups, func() { <-n.exited })
-	return n, log.Name()
+	return n
 }
 
 // serve starts a daemon with the site's workflows. It ends with the scenario.
 func (s *site) serve(flags ...string) *node {
 	began := time.Now()
-	n, log := s.launch(append([]string{"serve", "--db", s.db, "--workflows", ".", "--listen", "127.0.0.1:0"}, flags...)...)
+	n := s.launch(append([]string{"serve", "--db", s.db, "--workflows", ".", "--listen", "127.0.0.1:0"}, flags...)...)
 	s.until(func() bool {
-		if match := listening.FindSubmatch(must(os.ReadFile(log))); match != nil {
+		if match := listening.FindSubmatch(must(os.ReadFile(n.log))); match != nil {
 			n.url = string(match[1])
 		}
 		return n.url != ""

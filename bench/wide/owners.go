@@ -29,7 +29,7 @@ func bystanders(r *rig) {
 	bare.dir, bare.env = must(os.MkdirTemp(s.dir, "bare")), []string{"BENCH_NO_JOBS=1"}
 	daemon := bare.through(distant).serve("--workers", "16")
 	far := bare.through(distant)
-	single, _ := far.launch("run", far.workflow("single", sideBySide(1, "signal: go")), "--db", far.db, "--listen", "127.0.0.1:0")
+	single := far.launch("run", far.workflow("single", sideBySide(1, "signal: go")), "--db", far.db, "--listen", "127.0.0.1:0")
 	s.until(func() bool { return s.exists(running) })
 	watched, names := []*node{single, daemon}, []string{"a `run` process", "a daemon without their code"}
 

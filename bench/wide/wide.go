@@ -52,6 +52,15 @@ var Scenarios = []Scenario{
 	{"frozen", "runs through a healthy node while another is frozen at its worst moment", frozen},
 	{"bystanders", "a node's memory and CPU as other nodes' runs grow tenfold", bystanders},
 	{"owners", "how the runs' owners even out as nodes join and leave", evening},
+	{"far-items", "a bystander beside for_each over 5,000 and 25,000 items, 2 and 5 ms from the server", farItems},
+	{"far-children", "a bystander beside the cancel and retry of 5,000 child runs, 2 ms from the server", farChildren},
+	{"cancel-items", "a bystander beside the cancel and retry of 100,000 items", cancelItems},
+	{"collect", "a bystander beside the collecting of 250 MB of outputs", collect},
+	{"loud", "a bystander beside 200 commands that print 2.7 MB each", loud},
+	{"exclusive", "a bystander beside 16,000 distinct exclusive jobs in one pool", exclusive},
+	{"pollers", "a bystander beside 32 clients that poll the report of a 100,000-item run", pollers},
+	{"streams", "a bystander and commands beside 1,100 event streams, with 1,024 descriptors", streams},
+	{"costly-files", "a bystander beside the loading of files that are built to be costly", costlyFiles},
 	{"files", "loading 1,000 workflow files", manyFiles},
 	{"cli", "status and validate, small and large", statusAndValidate},
 	{"history", "throughput with 10,000,000 old results", history},
@@ -67,6 +76,8 @@ type Options struct {
 	Scale float64
 	// Idle is how long an idle daemon is watched, and Soak how long the soak lasts.
 	Idle, Soak time.Duration
+	// Patience bounds each piece of work that is done beside a bystander.
+	Patience time.Duration
 }
 
 // scenarioLimit ends a scenario that hangs.

@@ -26,7 +26,7 @@ func register(r *registry.Registry) error {
 	}
 	err := errors.Join(
 		r.AddJob("wait", job.Typed(wait)), r.AddJob("list", job.Typed(list)), r.AddJob("hold", hold),
-		r.AddJob("flaky", flaky), r.AddJob("bulky", bulky),
+		r.AddJob("flaky", flaky), r.AddJob("bulky", bulky), r.AddJob("text", job.Typed(text)),
 	)
 	// Any listener has a cost, so the other scenarios run with none.
 	if os.Getenv("BENCH_LISTENER") == "" {
@@ -65,14 +65,19 @@ func flaky(ctx context.Context) (json.RawMessage, error) {
 	return nil, nil
 }
 
-// bulk is random, so that PostgreSQL cannot compress it away.
-var bulk = sync.OnceValue(func() json.RawMessage {
+// noise is random, so that PostgreSQL cannot compress it away.
+var noise = sync.OnceValue(func() string {
 	var text strings.Builder
-	for text.Len() < 100_000 {
+	for text.Len() < 1<<20 {
 		text.WriteString(rand.Text())
 	}
-	return json.RawMessage(`"` + text.String()[:100_000-2] + `"`)
+	return text.String()
 })
+
+// text outputs N bytes, its quotes included.
+func text(_ context.Context, a amount) (string, error) { return noise()[:a.N-2], nil }
+
+var bulk = sync.OnceValue(func() json.RawMessage { return json.RawMessage(`"` + noise()[:100_000-2] + `"`) })
 
 // bulky reads each of its inputs, and outputs 100 KB.
 func bulky(ctx context.Context) (json.RawMessage, error) {
