@@ -15,8 +15,9 @@ import (
 	"github.com/workflowd/workflowd/store"
 )
 
-// mostRows is the work that no transaction may pass, with a round trip counted as 250 rows.
-const mostRows = 5000
+// mostRows is the work that no transaction may pass, with a round trip counted as 250
+// rows. Taking over from a dead node takes some twenty of those, whatever it ran.
+const mostRows = 7500
 
 // bounded fails the test if any commit from now on does more than mostRows.
 func bounded(r *rig) {
@@ -48,9 +49,35 @@ func TestACancelOfManyItemsTakesSmallTransactionsAndOutlivesACrash(t *testing.T)
 		}
 		r.cancel(id)
 		r = r.restart(workflows...)
+		bounded(r)
 		r.finish(id, job.Cancelled, "")
 		equal(t, "the cancelled jobs", countOf(r, job.Cancelled), items+1)
 		equal(t, "the items that began after the cancel", len(l.entered), 0)
+	})
+}
+
+func TestARetryOfManyItemsTakesSmallTransactionsAndOutlivesACrash(t *testing.T) {
+	const items = 10_000
+	testdb.Each(t, func(t *testing.T, db string) {
+		var mended atomic.Bool
+		w := flow("w", listOf(items), step("each", func(ctx context.Context) (json.RawMessage, error) {
+			if mended.Load() || strings.HasSuffix(job.InfoFrom(ctx).Job, "0]") {
+				return succeed(ctx)
+			}
+			return fail(ctx)
+		}, forEach("list")))
+		r := startRig(t, engine.Options{DB: db, Config: config.Config{Workers: 200}}, w)
+		id := r.start("w")
+		r.finish(id, job.Failed, "")
+		mended.Store(true)
+		bounded(r)
+		_, err := r.Retry(r.ctx, id, "")
+		must(t, err)
+		r = r.restart(w)
+		bounded(r)
+		r.finish(id, job.Succeeded, "")
+		equal(t, "the items that were kept", column[int](r, "SELECT count(*) FROM results WHERE item IS NOT NULL AND attempts = 1"), []int{items / 10})
+		equal(t, "the failed attempts", column[int](r, "SELECT count(*) FROM attempts WHERE status = 'failed'"), []int{items - items/10 + 1})
 	})
 }
 

@@ -66,3 +66,6 @@ func (s *Scheduler) FailACommit(ctx context.Context) error {
 
 // Rows is the commit's work, counted in rows.
 func (c Commit) Rows() int { return int(c.effort / store.RowEffort) }
+
+// SetSlice makes small runs take several transactions, as large ones do. Call it before Start.
+func (s *Scheduler) SetSlice(rows int) { s.slice = rows }

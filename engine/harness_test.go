@@ -65,7 +65,12 @@ func openRig(t *testing.T, options engine.Options, workflows ...*job.Workflow) *
 // startRig returns a running scheduler.
 func startRig(t *testing.T, options engine.Options, workflows ...*job.Workflow) *rig {
 	t.Helper()
-	r := openRig(t, options, workflows...)
+	return openRig(t, options, workflows...).started()
+}
+
+func (r *rig) started() *rig {
+	t := r.t
+	t.Helper()
 	must(t, r.Start())
 	_, err := r.Follow(r.ctx)
 	must(t, err)

@@ -26,10 +26,23 @@ type fleet struct {
 
 func (f *fleet) any() *rig { return f.nodes[f.random.IntN(len(f.nodes))] }
 
+// join has some nodes treat every run as a large one.
+func (f *fleet) join(t *testing.T, options engine.Options) *rig {
+	r := openRig(t, options, f.workflows...)
+	if f.random.IntN(2) == 0 {
+		r.SetSlice(1 + f.random.IntN(4))
+	}
+	bounded(r.started())
+	f.nodes = append(f.nodes, r)
+	return r
+}
+
 // restartOldest gives some nodes a listener, which puts its calls in the way of runs and of jobs that wait.
 func (f *fleet) restartOldest() {
-	r := f.nodes[0].restart(f.workflows...)
-	if f.nodes = append(f.nodes[1:], r); f.random.IntN(2) == 0 {
+	oldest := f.nodes[0]
+	oldest.kill()
+	r := f.join(oldest.t, oldest.options)
+	if f.nodes = f.nodes[1:]; f.random.IntN(2) == 0 {
 		must(r.t, r.AddJobListener("hooks", &hooks{}))
 	}
 }
@@ -111,7 +124,7 @@ func TestRandomWorkflowsMatchTheReference(t *testing.T) {
 				Config: config.Config{Workers: 2, Pools: map[string]config.Pool{"one": {Slots: 1}}},
 			}
 			for range setting.nodes {
-				f.nodes = append(f.nodes, startRig(t, options, f.workflows...))
+				f.join(t, options)
 			}
 			for _, s := range scenarios {
 				f.play(s)

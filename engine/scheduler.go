@@ -32,6 +32,8 @@ type Scheduler struct {
 	store    *store.Store
 	commands *command.Runner
 	gauges   func() []memory.Gauge
+	// slice is about how many rows one transaction writes for one run.
+	slice int
 
 	// admitting is what workflows are checked against. It differs from config
 	// only in the middle of a reload. Settings is config with the cluster's over it.
@@ -66,7 +68,7 @@ type Scheduler struct {
 // has not started. End it with [Scheduler.Shutdown].
 func Open(ctx context.Context, options Options) (*Scheduler, error) {
 	options = options.withDefaults()
-	s := &Scheduler{Registry: options.Registry, options: options, role: role{private: options.Solo}, log: options.Logger, gauges: memory.Read}
+	s := &Scheduler{Registry: options.Registry, options: options, role: role{private: options.Solo}, log: options.Logger, gauges: memory.Read, slice: 1000}
 	s.inbox.wake, s.following.poked = make(chan struct{}, 1), make(chan struct{}, 1)
 	s.endings = endings{watched: map[int64]*watched{}, poked: make(chan struct{}, 1)}
 	if options.Lease < 0 || options.Tick < 0 || options.ListenerTimeout < 0 {

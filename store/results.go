@@ -89,11 +89,6 @@ const (
 var selectLightResults = "SELECT " + resultColumns + ", CASE WHEN octet_length(output) <= " + strconv.Itoa(SmallOutput) +
 	" THEN output END AS output FROM results WHERE run_id {in}"
 
-// Results returns the results of some runs, with their small outputs.
-func (tx *Tx) Results(runIDs []int64) []*Result {
-	return selectAll[*Result](tx, selectLightResults, runIDs)
-}
-
 // Result returns a job's whole result, or nil.
 func (tx *Tx) Result(runID int64, name string) *Result {
 	result := first(selectAll[*Result](tx, selectResult, runID, name))

@@ -78,6 +78,7 @@ var runTables = []struct{ name, key, large string }{
 	{"tasks", "run_id, job", "job"},
 	{"signals", "run_id, name", "data"},
 	{"offers", "run_id, job", "spec"},
+	{"retries", "run_id", "reruns"},
 	{"undoable", "run_id, job", "job"},
 	{"audit", "run_id, id", "detail"},
 	{"logs", "run_id, job, attempt, byte_offset", "data"},

@@ -96,11 +96,6 @@ func (tx *Tx) sealTasks() []batch {
 	return []batch{{upsertTasks, rows}}
 }
 
-// Tasks returns the tasks of some runs.
-func (tx *Tx) Tasks(runIDs []int64) []*Task {
-	return selectAll[*Task](tx, "SELECT * FROM tasks WHERE run_id {in}", runIDs)
-}
-
 // Interrupted is the status of a past attempt that was cut short.
 const Interrupted job.Status = "interrupted"
 

@@ -20,6 +20,12 @@ CREATE TABLE undoable (
     PRIMARY KEY (run_id, job)
 );
 
+-- The retries whose results have yet to be cleared, with a digit for what becomes of each job.
+CREATE TABLE retries (
+    run_id bigint PRIMARY KEY,
+    reruns text NOT NULL
+);
+
 -- The calls that listeners are owed, a few in each row.
 CREATE TABLE listener_calls (
     workflow text COLLATE "C" NOT NULL,

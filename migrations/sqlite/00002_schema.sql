@@ -21,6 +21,12 @@ CREATE TABLE undoable (
     PRIMARY KEY (run_id, job)
 ) WITHOUT ROWID;
 
+-- The retries whose results have yet to be cleared, with a digit for what becomes of each job.
+CREATE TABLE retries (
+    run_id INTEGER PRIMARY KEY,
+    reruns TEXT NOT NULL
+);
+
 -- The calls that listeners are owed, a few in each row.
 CREATE TABLE listener_calls (
     workflow TEXT NOT NULL,

@@ -13,6 +13,7 @@ type Store interface {
 	runStore
 	resultStore
 	retryStore
+	pageStore
 	signalStore
 	undoStore
 	laneStore
@@ -89,6 +90,8 @@ type Setup struct {
 	Self store.Ref
 	// Private keeps the node's runs to itself, and it from all others.
 	Private bool
+	// Slice is about how many rows one transaction writes or reads for one run and its children.
+	Slice int
 }
 
 // Flow is one node's runs. After a failed commit it is thrown away whole.
@@ -101,6 +104,7 @@ type Flow struct {
 	cluster  Cluster
 	self     store.Ref
 	private  bool
+	slice    int
 	// Config has the settings in force.
 	Config *config.Config
 
@@ -118,6 +122,8 @@ type Flow struct {
 	emptyLanes []*lane
 	// ended has the runs that this transaction has ended.
 	ended []int64
+	// readings has the runs whose rows are being read in.
+	readings []*reading
 	// lost has the jobs that were running on nodes which are gone.
 	lost []*Job
 	// upcoming has the jobs whose steps come next, and children the rows that were read ahead for them.
@@ -128,7 +134,7 @@ type Flow struct {
 // New returns a flow with no runs. [Flow.Load] gives it those that its node owns.
 func New(s Setup) *Flow {
 	f := &Flow{
-		store: s.Store, turn: s.Turn, plans: s.Plans, workers: s.Workers, audience: s.Audience, cluster: s.Cluster, self: s.Self, private: s.Private,
+		store: s.Store, turn: s.Turn, plans: s.Plans, workers: s.Workers, audience: s.Audience, cluster: s.Cluster, self: s.Self, private: s.Private, slice: s.Slice,
 		runs: map[int64]*Run{}, backlog: backlog{lanes: map[store.Lane]*lane{}, depth: laneRuns},
 		work: worklist{later: map[int64][]*Job{}, spent: map[int64]store.Effort{}}, children: map[int64]*store.Run{},
 	}

@@ -30,6 +30,9 @@ func (k signalKind) begin(f *Flow, v *Job) {
 }
 
 func (f *Flow) answer(row *store.Run, signal store.Signal, actor Actor) error {
+	if r := f.runs[row.ID]; r != nil && r.reading {
+		return turn.ErrBusy
+	}
 	signal.RunID, signal.Sender = row.ID, actor.Name
 	j, err := f.jobThatAwaits(row, signal.Name)
 	if err != nil {

@@ -31,12 +31,12 @@ func (f *Flow) advanceWaiter(v *Job, state readiness.State) {
 // beginWait starts a job that only waits, now that its listeners have been asked.
 func (f *Flow) beginWait(v *Job) {
 	f.withdraw(v)
-	if kind := waiters[v.Spec.Kind()]; kind.canBegin(f, v) {
+	if kind := waiters[v.Spec.Kind()]; v.triggered && !v.Run.reading && kind.canBegin(f, v) {
 		kind.begin(f, v)
 		return
 	}
 	if v.Resumes() {
-		// What it needs went while its listeners were being asked.
+		// What it needs went while its listeners were being asked, or is being read in again.
 		f.passOn(v, nil)
 		return
 	}

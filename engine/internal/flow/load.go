@@ -38,31 +38,32 @@ func (f *Flow) arrive(rows []*store.Run) {
 	f.load(begun...)
 }
 
-// load brings unfinished runs into memory, with their results and tasks. It only
-// records rows and fills the worklist: the decisions that follow from them are
-// made by Resolve, as they are for rows that this node has just written.
+// load brings unfinished runs into memory, and begins to read their results and tasks.
+// That only records rows and fills the worklist: the decisions that follow from them
+// are made by Resolve, as they are for rows that this node has just written.
 func (f *Flow) load(rows ...*store.Run) {
-	var begun []int64
+	var begun []*Run
+	var retried []int64
 	for _, row := range rows {
 		if r := f.project(row); r != nil && (row.Status != job.Queued || row.HasTasks) {
-			begun, r.unread = append(begun, row.ID), 1
+			if begun = append(begun, r); row.Retries > 0 {
+				retried = append(retried, row.ID)
+			}
 		}
 	}
-	const runsAtOnce = 1000
-	for ids := range slices.Chunk(begun, runsAtOnce) {
-		for _, t := range f.store.Tasks(ids) {
-			if v := f.unsettledJob(t.RunID, t.Job); v != nil {
-				if v.task = t; t.State != store.TaskOffered {
-					v.role().began(f, v)
-				}
-				f.Touch(v)
-			}
+	if len(begun) == 0 {
+		return
+	}
+	if len(retried) > 0 {
+		for _, retry := range f.store.Retries(retried) {
+			f.read(clearing, []rerun(retry.Reruns), f.runs[retry.RunID])
 		}
-		for _, result := range f.store.Results(ids) {
-			if v := f.unsettledJob(result.RunID, result.Job); v != nil {
-				f.record(v, result)
-			}
-		}
+	}
+	f.read(readingTasks, nil, slices.DeleteFunc(slices.Clone(begun), func(r *Run) bool { return r.reading })...)
+	f.readOn()
+	// Word of the jobs that are on workers may come at any moment.
+	if unread := idsOf(slices.DeleteFunc(begun, func(r *Run) bool { return !r.reading })); len(unread) > 0 {
+		f.recordTasks(f.store.TasksOnWorkers(unread))
 	}
 }
 

@@ -14,6 +14,10 @@ import (
 
 type retryStore interface {
 	Reopen(runID int64, jobs []string)
+	Setbacks(runID int64) []*store.Result
+	PutRetry(store.Retry)
+	DeleteRetry(runID int64)
+	Retries(runIDs []int64) []store.Retry
 	AttemptsWithoutResults(runID int64) []*store.Result
 }
 
@@ -31,13 +35,15 @@ func (f *Flow) retry(row *store.Run, from string, actor Actor) error {
 	return nil
 }
 
-// rerun is what a retry does with a job.
+// rerun is what a retry does with a job. It is stored as the digit that it is.
 type rerun uint8
 
 const (
-	keep rerun = iota
+	keep rerun = '0' + iota
 	// resume runs it again, but keeps its items that succeeded, and its child run.
 	resume
+	// resumeWithNewChild is resume for a job that now asks for another child.
+	resumeWithNewChild
 	// afresh runs all of it again, because its inputs may change or a user asked.
 	afresh
 	// anew is afresh with a new idempotency key even after a failure, because the
@@ -45,8 +51,8 @@ const (
 	anew
 )
 
-// reopen turns the results that are to be made again into past attempts, and
-// loads the run as a restart would.
+// reopen records which jobs are to run again. Their results are then turned into past
+// attempts, and the run is read in as it would be after a restart.
 func (f *Flow) reopen(row *store.Run, from string) error {
 	p, err := f.planOf(row)
 	if err != nil {
@@ -56,9 +62,9 @@ func (f *Flow) reopen(row *store.Run, from string) error {
 	if _, exists := g.Index(from); from != "" && !exists {
 		return refusal.Errorf(turn.ErrNotFound, "run %d has no job named %q", row.ID, from)
 	}
-	results := f.store.Results([]int64{row.ID})
-	undone, gone := f.undoneWork(row.ID, g, results)
-	reruns := chooseReruns(g, results, undone, from)
+	setbacks := f.store.Setbacks(row.ID)
+	undone, gone := f.undoneWork(row.ID, g, setbacks)
+	reruns := chooseReruns(g, setbacks, undone, from)
 	if p, err = f.planForRetry(row, p, reruns); err != nil {
 		return err
 	}
@@ -68,22 +74,50 @@ func (f *Flow) reopen(row *store.Run, from string) error {
 	}
 	row.Retries++
 	row.OwnerID = f.self
-	f.resetJobs(row, g, p.Graph, results, reruns)
+	for i := range reruns {
+		was, now := &g.Jobs[i], &p.Graph.Jobs[i]
+		f.discardAnswer(row, was, now, reruns[i])
+		if reruns[i] == resume && !sameChild(was, now) {
+			reruns[i] = resumeWithNewChild
+		}
+	}
 	row.Status, row.Definition, row.FinishedAt, row.Error = job.Running, p.Hash, 0, ""
 	row.JobsFailed, row.Halt, row.Cancels, row.Recursions = 0, "", 0, 0
 	row.Opening = f.cluster.HasRunListeners(row.Workflow)
 	f.markStarted(row, p.Graph, f.turn.Now)
-	f.load(row)
+	f.store.PutRetry(store.Retry{RunID: row.ID, Reruns: string(reruns)})
+	r := f.project(row)
+	if r == nil {
+		return nil // The transaction has failed.
+	}
+	// An item that an earlier retry left out has past attempts and no result.
+	leftOut := f.store.AttemptsWithoutResults(row.ID)
+	for _, past := range leftOut {
+		past.Status = job.Succeeded
+	}
+	f.clear(r, reruns, leftOut)
+	f.read(clearing, reruns, r)
+	f.readOn()
 	return nil
+}
+
+// discardAnswer lets an answer stand only if its job has yet to hear it, and all above is as it was.
+func (f *Flow) discardAnswer(row *store.Run, was, now *job.Job, how rerun) {
+	if was.Kind() != job.KindSignal || how == keep {
+		return
+	}
+	if sent := f.sentSignal(row, was.Signal); sent != nil && (sent.Rejected || how != resume || len(now.Approvers) > 0) {
+		f.store.DeleteSignal(row.ID, was.Signal)
+	}
 }
 
 func unsuccessful(result *store.Result) bool {
 	return result.Status.Bad() || result.Status == job.Cancelled
 }
 
-func chooseReruns(g *job.Graph, results []*store.Result, undone []string, from string) []rerun {
-	reruns := make([]rerun, len(g.Jobs))
-	for _, result := range results {
+func chooseReruns(g *job.Graph, setbacks []*store.Result, undone []string, from string) []rerun {
+	reruns := slices.Repeat([]rerun{keep}, len(g.Jobs))
+	for _, result := range setbacks {
 		if i, isJob := g.Index(result.Job); isJob && unsuccessful(result) && !result.Tolerated {
 			reruns[i] = resume
 		}
@@ -102,35 +136,26 @@ func chooseReruns(g *job.Graph, results []*store.Result, undone []string, from s
 	return reruns
 }
 
-// resetJobs replaces results with pending tasks, which carry on the count of
-// attempts and say whether the idempotency key is new.
-func (f *Flow) resetJobs(row *store.Run, g, next *job.Graph, results []*store.Result, reruns []rerun) {
-	// An item that an earlier retry left out has past attempts and no result.
-	for _, past := range f.store.AttemptsWithoutResults(row.ID) {
-		results = append(results, &store.Result{Job: past.Job, Attempts: past.Attempts, Status: job.Succeeded})
-	}
+// clear replaces results with pending tasks, which carry on the count of attempts and
+// say whether the idempotency key is new.
+func (f *Flow) clear(r *Run, reruns []rerun, results []*store.Result) {
+	row, g := r.Run, r.graph
 	var names []string
 	var tasks []*store.Task
 	for _, result := range results {
 		name, item := job.SplitItemName(result.Job)
 		i, _ := g.Index(name)
-		if reruns[i] == keep || reruns[i] == resume && !unsuccessful(result) {
+		if reruns[i] == keep || reruns[i] < afresh && !unsuccessful(result) {
 			continue
 		}
 		t := &store.Task{RunID: row.ID, Job: result.Job, State: store.TaskPending, Attempt: result.Attempts, Generation: result.Generation}
-		if reruns[i] == resume && sameChild(&g.Jobs[i], &next.Jobs[i]) {
+		if reruns[i] == resume {
 			t.ChildID = result.ChildID
 		}
 		// When a for_each job's list is made again, each item may be another.
 		source, fansOut := g.Index(g.Jobs[i].ForEach)
 		if !unsuccessful(result) || reruns[i] == anew || fansOut && reruns[source] != keep {
 			t.Generation = row.Retries
-		}
-		// An answer stands only if the job has yet to hear it, and all above is as it was.
-		if signal := g.Jobs[i].Signal; signal != "" && row.Signalled {
-			if sent := f.store.Signal(row.ID, signal); sent != nil && (sent.Rejected || reruns[i] != resume || len(next.Jobs[i].Approvers) > 0) {
-				f.store.DeleteSignal(row.ID, signal)
-			}
 		}
 		if item < 0 {
 			row.JobsEnded--
@@ -139,6 +164,7 @@ func (f *Flow) resetJobs(row *store.Run, g, next *job.Graph, results []*store.Re
 			tasks = append(tasks, t)
 		}
 	}
+	f.save(row)
 	f.store.Reopen(row.ID, names)
 	for _, t := range tasks {
 		f.store.PutTask(t)

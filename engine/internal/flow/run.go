@@ -38,6 +38,9 @@ type Run struct {
 	unread int
 	// strays is true if a retry may have left tasks for items that no longer exist.
 	strays bool
+	// reading is true until all its rows are in memory. Its steps wait meanwhile, in stalled.
+	reading bool
+	stalled []*Job
 	// lane is set until the first job begins.
 	lane *lane
 }

@@ -14,12 +14,10 @@ type resultStore interface {
 	PutTask(*store.Task)
 	DeleteTask(*store.Task)
 	DeleteTasks(runID int64)
-	Tasks(runIDs []int64) []*store.Task
 	AddResult(workflow string, r *store.Result)
 	AddPastAttempt(*store.Result)
 	Result(runID int64, name string) *store.Result
 	ItemOutputs(runID int64, name string) []store.JSON
-	Results(runIDs []int64) []*store.Result
 	ReadUnread(runIDs []int64) []store.Tally
 }
 
@@ -57,7 +55,10 @@ func (ordinary) ended(f *Flow, v *Job, result *store.Result) {
 	f.noteUndoable(v, result)
 	f.store.AddResult(r.Workflow, result)
 	f.audience.AttemptEnded(v, result, false)
-	failedBefore := r.failed
+	if r.unread++; r.unread >= 2*f.slice {
+		f.wakeSupervisor(r)
+	}
+	failedBefore := r.failed || r.reading && r.Halt == "" && r.Error != ""
 	if f.record(v, result); r.failed && !failedBefore {
 		f.blame(r, result)
 	}
@@ -108,8 +109,5 @@ func (f *Flow) record(v *Job, result *store.Result) {
 	f.leaveLane(r)
 	v.result, v.task, v.fan = result, nil, nil
 	r.lastEnd, r.failed = max(r.lastEnd, result.FinishedAt), r.failed || result.FailsRun()
-	if r.unread++; r.unread >= unreadLimit {
-		f.wakeSupervisor(r)
-	}
 	f.Touch(v)
 }

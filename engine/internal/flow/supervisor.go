@@ -5,11 +5,8 @@ import (
 	"github.com/workflowd/workflowd/store"
 )
 
-// unreadLimit bounds what the supervisor reads of one run at a time.
-const unreadLimit = 2000
-
 // wakeSupervisor has a run's unread results read in this transaction. A commit
-// does so when the run's last branch has ended, and the tick for every run.
+// does so when the run's last branch has ended or many have gathered, and the tick for every run.
 func (f *Flow) wakeSupervisor(r *Run) {
 	if r.unread > 0 {
 		r.unread, f.toRead = 0, append(f.toRead, r.ID)
@@ -37,7 +34,7 @@ func (f *Flow) supervise() {
 		}
 	}
 	for _, id := range ids {
-		if r := f.runs[id]; r != nil && r.JobsEnded == r.Jobs && !r.Opening && !r.Status.Ended() {
+		if r := f.runs[id]; r != nil && r.JobsEnded == r.Jobs && !r.Opening && !r.reading && !r.Status.Ended() {
 			if f.endRun(r.Run, r.lastEnd); r.strays {
 				f.store.DeleteTasks(r.ID)
 			}

@@ -95,19 +95,19 @@ func (f *Flow) skipUndoing(r *Run, reason string, needless func(*job.Job) bool) 
 
 // undoneWork returns the jobs of an ended run that were undone, even in part, and
 // those of whose work nothing is left to undo.
-func (f *Flow) undoneWork(runID int64, g *job.Graph, results []*store.Result) (undone, gone []string) {
+func (f *Flow) undoneWork(runID int64, g *job.Graph, setbacks []*store.Result) (undone, gone []string) {
 	if g.Undoing == nil {
 		return nil, nil
 	}
-	begun, remains := f.store.Undoable(runID), map[string]bool{}
-	for _, result := range results {
-		i, isJob := g.Index(result.Job)
-		if !isJob {
-			continue
-		}
-		for _, name := range g.Jobs[i].Undoes {
-			remains[name] = remains[name] || result.Status != job.Succeeded
-			if begun[name] && begun[result.Job] {
+	begun, remains, unfinished := f.store.Undoable(runID), map[string]bool{}, map[string]bool{}
+	for _, result := range setbacks {
+		unfinished[result.Job] = true
+	}
+	for _, i := range g.Undoing.Jobs {
+		j := &g.Jobs[i]
+		for _, name := range j.Undoes {
+			remains[name] = remains[name] || unfinished[j.Name]
+			if begun[name] && begun[j.Name] {
 				undone = append(undone, name)
 			}
 		}

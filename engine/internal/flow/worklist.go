@@ -11,12 +11,12 @@ import (
 // The rest is put off until the next, after the work of all others. Nothing need be
 // stored for that: after a crash the same steps follow from the rows.
 const (
-	familyEffort = 1000 * store.RowEffort
-	// totalEffort bounds the steps of all families together.
-	totalEffort = 20 * familyEffort
-	// resumedEffort bounds those that were put off.
-	resumedEffort = 3 * familyEffort
+	// These are in slices. The first bounds the steps of all families together, the
+	// second those that were put off, and the third the reading in of runs.
+	totalShare, resumedShare, readingShare = 20, 3, 2
 )
+
+func (f *Flow) share(slices int) store.Effort { return store.Effort(slices*f.slice) * store.RowEffort }
 
 // worklist has the jobs that are to be looked at.
 type worklist struct {
@@ -24,14 +24,14 @@ type worklist struct {
 	// later has those that were put off, by the root of their family.
 	later map[int64][]*Job
 	// spent is what each family's steps have cost in the transaction spentIn.
-	spent   map[int64]store.Effort
-	total   store.Effort
-	spentIn int64
+	spent            map[int64]store.Effort
+	total, onReading store.Effort
+	spentIn          int64
 }
 
 func (w *worklist) begin(serial int64) {
 	if w.spentIn != serial {
-		w.total, w.spentIn = 0, serial
+		w.total, w.onReading, w.spentIn = 0, 0, serial
 		clear(w.spent)
 	}
 }
@@ -64,7 +64,7 @@ func (f *Flow) propagate() {
 			if i := slices.IndexFunc(jobs, func(v *Job) bool { return v.Run.Root() != root }); i >= 0 {
 				end = i
 			}
-			if left := f.stepThrough(root, jobs[:end], totalEffort); len(left) > 0 {
+			if left := f.stepThrough(root, jobs[:end], f.share(totalShare)); len(left) > 0 {
 				w.later[root], f.turn.Again = append(w.later[root], left...), true
 			}
 			jobs = jobs[end:]
@@ -75,11 +75,11 @@ func (f *Flow) propagate() {
 // Resume goes on with work that earlier transactions put off.
 func (f *Flow) Resume() {
 	w := &f.work
-	if len(w.later) == 0 {
+	if f.readOn(); len(w.later) == 0 {
 		return
 	}
 	w.begin(f.turn.Serial)
-	limit := w.total + resumedEffort
+	limit := w.total + f.share(resumedShare)
 	for root, jobs := range w.later {
 		if w.later[root] = f.stepThrough(root, jobs, limit); len(w.later[root]) == 0 {
 			delete(w.later, root)
@@ -92,7 +92,7 @@ func (f *Flow) Resume() {
 func (f *Flow) stepThrough(root int64, jobs []*Job, limit store.Effort) []*Job {
 	w := &f.work
 	w.begin(f.turn.Serial)
-	room := min(familyEffort-w.spent[root], limit-w.total)
+	room := min(f.share(1)-w.spent[root], limit-w.total)
 	clear(f.children)
 	began, steps := f.effort(), 0
 	spent := func() store.Effort { return f.effort() - began + store.Effort(steps) }
@@ -114,6 +114,8 @@ func (f *Flow) step(v *Job) {
 	switch v.listed = false; {
 	case !f.holds(v.Run):
 		// The run has changed hands, or been reopened.
+	case v.Run.reading:
+		v.listed, v.Run.stalled = true, append(v.Run.stalled, v)
 	case v.result == nil && v.triggered:
 		f.advance(v)
 	case v.result == nil && len(v.Spec.Undoes) > 0:

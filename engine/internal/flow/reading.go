@@ -1,0 +1,136 @@
+package flow
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/workflowd/workflowd/store"
+)
+
+type pageStore interface {
+	Results(store.Page) []*store.Result
+	Tasks(store.Page) []*store.Task
+	TasksOnWorkers(runIDs []int64) []*store.Task
+}
+
+// reading is some runs whose rows are gone through a page at a time, once for each pass.
+type reading struct {
+	pass pass
+	// runs is in order. The pass has got to the run next, and if that is partly done to the job from.
+	runs   []*Run
+	next   int
+	partly bool
+	from   string
+	// reruns is that of the one run that is being cleared.
+	reruns []rerun
+}
+
+type pass uint8
+
+const (
+	// clearing takes away the results that a retry makes again.
+	clearing pass = iota
+	readingTasks
+	readingResults
+)
+
+// read has runs read in, from a pass on.
+func (f *Flow) read(from pass, reruns []rerun, runs ...*Run) {
+	const runsAtOnce = 1000
+	slices.SortFunc(runs, func(a, b *Run) int { return cmp.Compare(a.ID, b.ID) })
+	for _, r := range runs {
+		r.reading, r.unread = true, 1
+	}
+	for some := range slices.Chunk(runs, runsAtOnce) {
+		f.readings = slices.Insert(f.readings, 0, &reading{pass: from, runs: some, reruns: reruns})
+	}
+}
+
+// readOn reads as much as the transaction has room for. The readings take turns.
+func (f *Flow) readOn() {
+	if len(f.readings) == 0 {
+		return
+	}
+	w := &f.work
+	for w.begin(f.turn.Serial); len(f.readings) > 0 && w.onReading < f.share(readingShare) && f.store.Err() == nil; {
+		began, first := f.store.Effort(), f.readings[0]
+		more := f.readPage(first)
+		if w.onReading += f.store.Effort() - began; !more {
+			f.readings = f.readings[1:]
+		} else if first.partly {
+			f.readings = append(f.readings[1:], first)
+		}
+	}
+	f.turn.Again = f.turn.Again || len(f.readings) > 0
+}
+
+// readPage reports whether the reading has more to do.
+func (f *Flow) readPage(g *reading) (more bool) {
+	runs := g.runs[g.next:]
+	if g.partly {
+		runs = runs[:1]
+	}
+	// A run that has left memory since, or come in again, is no longer this reading's.
+	page := store.Page{RunIDs: idsOf(slices.DeleteFunc(slices.Clone(runs), func(r *Run) bool { return !f.holds(r) })), From: g.from, Rows: max(f.slice, 2)}
+	var last store.JobKey
+	full := false
+	switch {
+	case len(page.RunIDs) == 0:
+	case g.pass == readingTasks:
+		tasks := f.store.Tasks(page)
+		if full = len(tasks) == page.Rows; full {
+			last = store.JobKey{RunID: tasks[page.Rows-1].RunID, Job: tasks[page.Rows-1].Job}
+		}
+		f.recordTasks(tasks)
+	default:
+		results := f.store.Results(page)
+		if full = len(results) == page.Rows; full {
+			last = store.JobKey{RunID: results[page.Rows-1].RunID, Job: results[page.Rows-1].Job}
+		}
+		if g.pass == readingResults {
+			f.recordResults(results)
+		} else if f.clear(runs[0], g.reruns, results); !full {
+			f.store.DeleteRetry(runs[0].ID)
+		}
+	}
+	for _, r := range runs {
+		if full && r.ID == last.RunID {
+			break
+		}
+		if g.next++; g.pass == readingResults {
+			f.work.next = append(f.work.next, r.stalled...)
+			r.reading, r.stalled = false, nil
+		}
+	}
+	if g.partly, g.from = full, last.Job; g.next == len(g.runs) {
+		g.pass, g.next = g.pass+1, 0
+	}
+	return g.pass <= readingResults
+}
+
+func (f *Flow) recordTasks(tasks []*store.Task) {
+	for _, t := range tasks {
+		if v := f.unsettledJob(t.RunID, t.Job); v != nil && v.task == nil {
+			if v.task = t; t.State != store.TaskOffered {
+				v.role().began(f, v)
+			}
+			f.Touch(v)
+		}
+	}
+}
+
+func (f *Flow) recordResults(results []*store.Result) {
+	for _, result := range results {
+		if v := f.unsettledJob(result.RunID, result.Job); v != nil {
+			f.record(v, result)
+		}
+	}
+}
+
+func idsOf(runs []*Run) []int64 {
+	ids := make([]int64, len(runs))
+	for i, r := range runs {
+		ids[i] = r.ID
+	}
+	return ids
+}
