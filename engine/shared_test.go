@@ -173,3 +173,22 @@ func TestAnUnreadableDefinitionHoldsUpOnlyItsOwnRuns(t *testing.T) {
 		})
 	}
 }
+
+func TestAShorterRetentionOnOneNodeDeletesNothingWhileTheOthersRestart(t *testing.T) {
+	nodes := startCluster(t, 2, config.Config{Retention: aMonth}, flow("w", step("a", succeed)))
+	r := nodes[0]
+	id := r.start("w")
+	r.finish(id, job.Succeeded, "")
+	r.advance(time.Hour)
+	must(t, r.Reload(config.Config{Retention: time.Second}, nil))
+	r.stats()
+	must(t, nodes[1].Shutdown(r.ctx))
+	r.Retain()
+	equal(t, "the runs", keptRuns(r), []int64{id})
+
+	// The wait for the others outlasts a failed commit, and then ends.
+	must(t, r.FailACommit(r.ctx))
+	r.advance(time.Hour)
+	r.Retain()
+	equal(t, "the runs once it is the only node", keptRuns(r), nil)
+}

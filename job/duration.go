@@ -71,7 +71,7 @@ func ParseDuration(text string) (time.Duration, error) {
 	case rest == "0":
 		return 0, nil
 	case bareNumber.MatchString(rest):
-		return 0, fmt.Errorf("%.40q has no unit; write %.40[2]ss for seconds or %.40[2]sm for minutes", text, rest)
+		return 0, fmt.Errorf("%.40q has no unit; write %.40[2]ss for seconds, %.40[2]smin for minutes or %.40[2]sd for days", text, rest)
 	case strings.HasPrefix(rest, "-"):
 		return 0, fmt.Errorf("%.40q is negative, which a duration cannot be", text)
 	}

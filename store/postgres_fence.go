@@ -10,7 +10,7 @@ import (
 // ErrFenced is the error of a node that may write no more: it has been given up for
 // dead, or the database no longer agrees with it on what it has committed. It must
 // join again, as a new node.
-var ErrFenced = errors.New("this node has been given up, or the database has lost its last commits")
+var ErrFenced = errors.New("this node is no longer a member, as after a pause that outlasts its lease, and must join again")
 
 // nodeFence is a writer's copy of its node's row in fences. Each transaction begins
 // by counting itself there, and fails if the row is closed or has another count. The

@@ -37,7 +37,7 @@ func describeNodes(w io.Writer, nodes []inspect.NodeState) {
 	rows.write(w)
 	for _, n := range nodes {
 		if len(n.Differs) > 0 {
-			fmt.Fprintf(w, "node %d has other %s in its config than the cluster, whose settings hold\n", n.ID, strings.Join(n.Differs, ", "))
+			fmt.Fprintf(w, "Node %d's config differs from the cluster's in: %s. The cluster's holds.\n", n.ID, strings.Join(n.Differs, ", "))
 		}
 	}
 }

@@ -57,7 +57,12 @@ func (m *Membership) SettingsInForce() *config.Config {
 	case found && len(was.Differences(own)) == 0 || found && !m.changed && !m.isAgreed(own):
 		m.with.Turn.After(m.settle)
 	case m.with.Store.TryLock(store.Lock{Kind: store.LockSettings}):
-		stored, _ = json.Marshal(own) // They are part of a config, which encodes.
+		// History that another daemon would keep must not go when that one restarts.
+		next := own
+		for _, other := range m.View.Partners {
+			next.Retention = cluster.Longer(next.Retention, other.Own.Retention)
+		}
+		stored, _ = json.Marshal(next) // They are part of a config, which encodes.
 		m.with.Store.PutSettings(stored)
 		m.Revise()
 		m.with.Turn.After(m.settle)
@@ -67,7 +72,9 @@ func (m *Membership) SettingsInForce() *config.Config {
 	}
 	if keys := inForce.Differences(own); !slices.Equal(keys, m.warnedOf) {
 		if m.warnedOf = keys; len(keys) > 0 {
-			m.with.Log.Warn("this node's config differs from the cluster's settings, which hold instead", "keys", strings.Join(keys, ", "))
+			m.with.Log.Warn("this node's config differs from the cluster's settings, which hold instead; give all nodes the same, and reload them", "keys", strings.Join(keys, ", "))
+		} else {
+			m.with.Log.Info("this node's config is now that of the cluster")
 		}
 	}
 	return inForce.Over(m.self.Own)

@@ -84,7 +84,12 @@ func (t *Turn) NextRing() store.Time {
 }
 
 // DropTimers forgets all timers, with the state that they belonged to.
-func (t *Turn) DropTimers() { t.timers = pqueue.Queue[*Timer]{} }
+func (t *Turn) DropTimers() {
+	// A timer whose holder lives on must know that it is no longer set.
+	for t.timers.Len() > 0 {
+		t.timers.Remove(t.timers.First())
+	}
+}
 
 // maxTextSize bounds the cause that a row holds.
 const maxTextSize = 32 << 10

@@ -1,9 +1,12 @@
 package workflowfile
 
 import (
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/workflowd/workflowd/internal/input/yamlfile"
+	"github.com/workflowd/workflowd/internal/process/command"
 	"github.com/workflowd/workflowd/job"
 )
 
@@ -51,4 +54,14 @@ func readShell(v value) []string {
 		return nil
 	}
 	return words
+}
+
+func readEnv(v value) map[string]string {
+	env := v.TextMap()
+	for _, name := range slices.Sorted(maps.Keys(env)) {
+		if err := command.CheckEnv(env[name]); err != nil {
+			v.Refusef("%s: %v", name, err)
+		}
+	}
+	return env
 }

@@ -45,7 +45,7 @@ var jobKeys = yamlfile.Keys[jobReader]{
 	"when": func(j *jobReader, v value) {
 		j.When = yamlfile.Keyword(v, job.AllSucceeded, job.NoneFailed, job.AnySucceeded, job.AnyFailed, job.AllDone, job.Always)
 	},
-	"env":            ofCommand(func(c *job.Command, v value) { c.Env = v.TextMap() }),
+	"env":            ofCommand(func(c *job.Command, v value) { c.Env = readEnv(v) }),
 	"shell":          ofCommand(func(c *job.Command, v value) { c.Interpreter = readShell(v) }),
 	"skip_exit_code": ofCommand(func(c *job.Command, v value) { c.SkipExitCode = v.Positive() }),
 	"snooze":         ofCommand(snoozeKeys.Read),

@@ -180,7 +180,7 @@ prioritty: 1
 2: job "extract" declares 8.0 GiB of memory and could never fit the budget of 4.0 GiB
 2: job "extract" uses "etl.lsit", which no loaded plugin registers (did you mean "etl.list"?)
 7: job "report" needs "extrct", which does not exist (did you mean "extract"?)
-8: job "report": timeout: "30" has no unit; write 30s for seconds or 30m for minutes
+8: job "report": timeout: "30" has no unit; write 30s for seconds, 30min for minutes or 30d for days
 9: the key "Timeout" is repeated (it is first on line 8)
 10: cycle: load -> clean -> load
 11: job "clean": when cannot be "allways" (did you mean "always"?)
@@ -214,6 +214,7 @@ func TestOneMistakeIsOneMessage(t *testing.T) {
 		"jobs: {'a[0]': {uses: noop}}":                           "has [ or ]",
 		"jobs: {a: {uses: noop, needs: [[b]]}}":                  "needs must be text",
 		"jobs: {a: {uses: noop, needs: 'b, c'}}":                 "put brackets around",
+		"jobs: {a: {run: ls, env: {X: '${Y:-z}'}}}":              "is not $NAME or ${NAME}",
 		"jobs: {a: {uses: noop, retry: 0}}":                      "retry must be 1 or more",
 		"jobs: {a: {uses: noop, retry: {backoff: 1s}}}":          "no attempts",
 		"jobs: {a: {uses: noop, recover: maybe}}":                "true or false",
