@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/workflowd/workflowd/config"
 	"github.com/workflowd/workflowd/engine"
@@ -109,6 +110,28 @@ func TestManyChildRunsStartAndStopInSmallTransactions(t *testing.T) {
 		r.cancel(id)
 		r.finish(id, job.Cancelled, "")
 		equal(t, "the cancelled runs", column[int](r, "SELECT count(*) FROM runs WHERE status = 'cancelled'"), []int{children + 1})
+	})
+}
+
+func TestALongBackfillTakesSmallTransactions(t *testing.T) {
+	const slots = 6000
+	testdb.Each(t, func(t *testing.T, db string) {
+		w := flow("w", step("a", nil, signal("go")))
+		w.Schedules = []job.Schedule{{Cron: "0 * * * *"}}
+		r := startRig(t, engine.Options{DB: db, Config: config.Config{MaxQueuedRuns: slots + 100}}, w)
+		bounded(r)
+		from := time.Date(2020, 1, 1, 0, 0, 0, 0, time.UTC)
+		backfill := func(first, last int) ([]engine.Slot, error) {
+			return r.Backfill(r.ctx, "w", engine.BackfillOptions{From: from.Add(time.Duration(first) * time.Hour), To: from.Add(time.Duration(last) * time.Hour)})
+		}
+		_, err := backfill(700, 700)
+		must(t, err)
+		made, err := backfill(1, slots)
+		must(t, err)
+		equal(t, "the slot that had a run, and the last", []bool{made[699].Start, made[slots-1].RunID > 0}, []bool{false, true})
+		_, err = backfill(slots, slots+1000)
+		refused(t, err, engine.ErrQueueFull, "max_queued_runs")
+		equal(t, "the runs", column[int](r, "SELECT count(*) FROM runs WHERE series LIKE 'backfill%'"), []int{slots})
 	})
 }
 

@@ -52,18 +52,29 @@ func (s *Scheduler) Backfill(ctx context.Context, workflow string, options Backf
 	case options.Parallel < 0:
 		return nil, refusal.Errorf(ErrInvalid, "the number of parallel runs cannot be negative")
 	}
-	var found []schedule.Slot
-	err := s.do(ctx, func(l *loop) (err error) {
-		found, err = l.schedules.Backfill(schedule.Backfill{
-			Workflow: workflow, Actor: actorOf(ctx).Name, From: store.TimeOf(options.From), To: store.TimeOf(options.To), Parallel: options.Parallel, DryRun: options.DryRun,
-		})
+	b := &schedule.Backfill{Workflow: workflow, Actor: actorOf(ctx).Name, From: store.TimeOf(options.From), To: store.TimeOf(options.To), Parallel: options.Parallel}
+	fill := func(ctx context.Context, dry bool) (err error) {
+		for part := 0; part < b.Parts() && err == nil; part++ {
+			err = s.do(ctx, func(l *loop) error { return l.schedules.Fill(b, part, dry) })
+		}
 		return err
-	})
+	}
+	if err := s.do(ctx, func(l *loop) error { return l.schedules.Survey(b) }); err != nil {
+		return nil, err
+	}
+	err := b.FindSlots()
+	if err == nil && (options.DryRun || b.Parts() > 1) {
+		err = fill(ctx, true)
+	}
+	if err == nil && !options.DryRun {
+		// A caller who gives up must not leave half a backfill.
+		err = fill(context.WithoutCancel(ctx), false)
+	}
 	if err != nil {
 		return nil, err
 	}
-	slots := make([]Slot, len(found))
-	for i, slot := range found {
+	slots := make([]Slot, len(b.Slots))
+	for i, slot := range b.Slots {
 		slots[i] = Slot(slot)
 	}
 	return slots, nil

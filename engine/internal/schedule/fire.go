@@ -91,7 +91,7 @@ func (set *Set) startSlot(s *schedule, slot store.Time, missed bool) bool {
 	siblings := set.byWorkflow[s.Workflow]
 	// A lone schedule that is on time knows that nothing else has taken its slot.
 	mayBeTaken := missed || slot < set.with.Turn.Now.Add(-time.Second) || slot <= s.LastAt || len(siblings) > 1
-	if mayBeTaken && slices.ContainsFunc(set.with.Store.Slots(s.Workflow, slot, slot), set.ownerTest(s, p.Graph)) {
+	if mayBeTaken && slices.ContainsFunc(set.with.Store.Slots(s.Workflow, slot, slot), set.ownerTest(&s.spec, p.Graph)) {
 		return true
 	}
 	catchingUp := s.spec.Misfire == job.MisfireAll && missed
@@ -115,16 +115,16 @@ func (set *Set) startSlot(s *schedule, slot store.Time, missed bool) bool {
 	return true
 }
 
-// ownerTest returns a test of whether a run of the same time is that of s's slot.
+// ownerTest returns a test of whether a run of the same time is that of a schedule's slot.
 // Schedules with the same params share a slot, and those with others do not.
-func (set *Set) ownerTest(s *schedule, g *job.Graph) func(store.Slot) bool {
-	starts := func(s *schedule, run store.Slot) bool {
-		params, err := g.ResolveParams(s.spec.Params)
+func (set *Set) ownerTest(spec *job.Schedule, g *job.Graph) func(store.Slot) bool {
+	starts := func(spec *job.Schedule, run store.Slot) bool {
+		params, err := g.ResolveParams(spec.Params)
 		return err == nil && store.JSON(params).Same(run.Params)
 	}
 	return func(run store.Slot) bool {
-		siblings := set.byWorkflow[s.Workflow]
-		return len(siblings) == 1 || starts(s, run) || !slices.ContainsFunc(siblings, func(other *schedule) bool { return starts(other, run) })
+		siblings := set.byWorkflow[g.Name]
+		return len(siblings) == 1 || starts(spec, run) || !slices.ContainsFunc(siblings, func(other *schedule) bool { return starts(&other.spec, run) })
 	}
 }
 
