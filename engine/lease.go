@@ -104,10 +104,18 @@ func (s *Scheduler) leased() bool { return !s.store.Shared() || s.lease.held() }
 // heartbeat renews the lease on a connection of its own, so that a busy commit
 // loop never looks like a dead node.
 func (s *Scheduler) heartbeat() {
+	// A connection that has gone silent has been replaced for the second try.
+	if s.tryHeartbeat() != nil {
+		_ = s.tryHeartbeat() // The commit loop reports a failing database.
+	}
+}
+
+func (s *Scheduler) tryHeartbeat() error {
 	ctx, cancel := context.WithTimeout(s.life, s.options.Lease/4)
 	defer cancel()
 	node, askedAt := s.lease.holder(), time.Now()
-	switch databaseNow, err := s.store.Heartbeat(ctx, node); {
+	databaseNow, err := s.store.Heartbeat(ctx, node)
+	switch {
 	case err != nil:
 	case databaseNow == 0:
 		s.inbox.hear(store.NewsNodes)
@@ -115,6 +123,7 @@ func (s *Scheduler) heartbeat() {
 		s.clock.setBy(databaseNow, askedAt)
 		s.renewLease(node, askedAt)
 	}
+	return err
 }
 
 // listenForNews passes on what other nodes tell this one. The tick polls behind it.

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -229,4 +230,21 @@ func TestASoloSchedulerTakesARunFromADaemon(t *testing.T) {
 	must(t, err)
 	solo.finish(id, job.Succeeded, "a=succeeded b=succeeded")
 	equal(t, "the node that ran it", column[int](solo, "SELECT node_id FROM results WHERE job = 'b'"), []int{2})
+}
+
+func TestSilentConnectionsAreReplacedWithinTheLease(t *testing.T) {
+	t.Parallel()
+	proxy, l, ran := proxied(t, testdb.Postgres(t)), newLatch(), &calls{}
+	read := func(ctx context.Context) (json.RawMessage, error) { return job.Input[json.RawMessage](ctx, "large") }
+	r := startRig(t, engine.Options{DB: proxy.URL()}, flow("w", step("large", emit(`"`+strings.Repeat("x", 1000)+`"`)),
+		step("reads<-large", ran.wrap(l.then(read))), step("ends<-large", ran.wrap(l.body)), step("last<-reads,ends", succeed)))
+	id := r.start("w")
+	l.enter(t)
+	l.enter(t)
+	r.stats()
+	proxy.Silence()
+	l.open()
+	r.finish(id, job.Succeeded, "")
+	equal(t, "the calls", ran.String(), "ends=1 reads=1")
+	equal(t, "the nodes that there have been", column[int](r, "SELECT count(*) FROM nodes"), []int{1})
 }

@@ -13,7 +13,7 @@ import (
 func (s *Scheduler) Wait(ctx context.Context, id int64) (job.Run, error) {
 	end := make(chan job.Run, 1)
 	s.endings.watch(id, end, false)
-	row, err := store.Patiently(ctx, func() (*store.Run, error) { return s.store.Run(ctx, id) })
+	row, err := store.Patiently(ctx, func(ctx context.Context) (*store.Run, error) { return s.store.Run(ctx, id) })
 	if err == nil && !row.Status.Ended() {
 		if row.OwnerID != s.lease.holder() {
 			s.endings.locate(id, true)

@@ -6,12 +6,17 @@ import (
 	"time"
 )
 
-// Patiently rides out a restart of the database, so that it fails no read.
-func Patiently[T any](ctx context.Context, read func() (T, error)) (T, error) {
+// Patiently rides out a restart of the database or a connection that has gone silent,
+// so that neither fails a read. A try that runs out of time gives the next twice as much.
+func Patiently[T any](ctx context.Context, read func(context.Context) (T, error)) (T, error) {
 	giveUp := time.Now().Add(time.Minute)
-	for {
-		value, err := read()
-		if err == nil || errors.Is(err, ErrNotFound) || time.Now().After(giveUp) {
+	for limit := 5 * time.Second; ; {
+		try, cancel := context.WithTimeout(ctx, limit)
+		value, err := read(try)
+		if try.Err() != nil {
+			limit *= 2
+		}
+		if cancel(); err == nil || errors.Is(err, ErrNotFound) || time.Now().After(giveUp) {
 			return value, err
 		}
 		select {

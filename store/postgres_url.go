@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
 )
 
 // ErrBadURL is the error of a PostgreSQL URL that cannot be read.
@@ -42,6 +43,10 @@ func parsePostgres(url string) (*pgx.ConnConfig, error) {
 	}
 	if config.ConnectTimeout == 0 {
 		config.ConnectTimeout = 5 * time.Second
+		if slices.ContainsFunc(config.Fallbacks, func(f *pgconn.FallbackConfig) bool { return f.Host != config.Host || f.Port != config.Port }) {
+			// A host that is silent must leave time to renew a lease at the next.
+			config.ConnectTimeout = 2 * time.Second
+		}
 	}
 	if err := applyLibpqParameters(&config.Config); err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrBadURL, err)

@@ -29,6 +29,9 @@ type postgresWriter struct {
 	term  context.Context
 	open  bool
 	fence nodeFence
+	// silences counts the calls since the last commit that ran out of time. Each doubles
+	// the time, so that a dead connection is replaced soon and slow work still ends.
+	silences int
 	standby
 	primary *primary
 	// returning is closed once the last transaction's spare run ids have been given back.
@@ -111,7 +114,7 @@ func (w *postgresWriter) commit(ctx context.Context, tx *Tx) error {
 	w.open = false
 	switch refusal, _ := errors.AsType[*pgconn.PgError](err); {
 	case committed && !w.unreplicated.Load():
-		if w.fence.commits++; err != nil {
+		if w.fence.commits, w.silences = w.fence.commits+1, 0; err != nil {
 			w.hangUp()
 		}
 		return nil
@@ -180,13 +183,17 @@ func (w *postgresWriter) pipeline(ctx context.Context, statements []statement) e
 
 // pipelineWith sends statements in one round trip, and calls done with the index of each that succeeds.
 func (w *postgresWriter) pipelineWith(ctx context.Context, statements []statement, done func(int)) error {
-	// A healthy server answers far sooner, so only a dead connection is silent for this long.
-	ctx, cancel := context.WithTimeout(ctx, 3*w.silenceLimit())
-	defer cancel()
 	if err := w.connect(ctx); err != nil {
 		return err
 	}
-	return sendBatch(ctx, w.c, statements, done)
+	ctx, cancel := context.WithTimeout(ctx, w.silenceLimit()<<w.silences)
+	defer cancel()
+	defer context.AfterFunc(w.term, cancel)()
+	err := sendBatch(ctx, w.c, statements, done)
+	if errors.Is(ctx.Err(), context.DeadlineExceeded) {
+		w.silences = min(w.silences+1, 4)
+	}
+	return err
 }
 
 func (w *postgresWriter) connect(ctx context.Context) (err error) {
@@ -203,6 +210,7 @@ func (w *postgresWriter) connect(ctx context.Context) (err error) {
 // number that its last statement does, or zero. It is one message, which the server
 // does not begin before it has all of it, so a node that freezes is left holding no lock.
 func (w *postgresWriter) aside(ctx context.Context, statements string) (number int64, err error) {
+	term := w.primary.current()
 	c, err := w.db.Connx(ctx)
 	if err != nil {
 		return 0, err
@@ -216,7 +224,10 @@ func (w *postgresWriter) aside(ctx context.Context, statements string) (number i
 	})
 	if err != nil {
 		discard(c)
-		if refusal, is := errors.AsType[*pgconn.PgError](err); is && refusal.Code == "25006" { // read_only_sql_transaction
+		refusal, _ := errors.AsType[*pgconn.PgError](err)
+		demoted := refusal != nil && refusal.Code == "25006" // read_only_sql_transaction
+		// What has silenced one connection has most likely silenced all.
+		if term.Err() == nil && (demoted || errors.Is(ctx.Err(), context.DeadlineExceeded)) {
 			w.primary.doubt()
 		}
 		return 0, err

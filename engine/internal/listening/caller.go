@@ -107,13 +107,13 @@ func (c *Caller) complete(ctx context.Context, call *store.Call) (err error) {
 	switch {
 	case call.Result != nil && !call.Result.Whole():
 		result := *call.Result
-		result.Output, err = store.Patiently(ctx, func() (store.JSON, error) {
+		result.Output, err = store.Patiently(ctx, func(ctx context.Context) (store.JSON, error) {
 			return c.Reader.AttemptOutput(ctx, result.RunID, result.Job, result.Attempts)
 		})
 		call.Result = &result
 	case call.Run != nil && call.Run.Params == nil:
 		var stored *store.Run
-		if stored, err = store.Patiently(ctx, func() (*store.Run, error) { return c.Reader.Run(ctx, call.Run.ID) }); err == nil {
+		if stored, err = store.Patiently(ctx, func(ctx context.Context) (*store.Run, error) { return c.Reader.Run(ctx, call.Run.ID) }); err == nil {
 			run := *call.Run
 			run.Params, call.Run = stored.Params, &run
 		}

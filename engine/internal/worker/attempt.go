@@ -67,7 +67,7 @@ func (a *attempt) Upstream(ctx context.Context, name string) (job.Result, error)
 	}
 	result, err := a.above(ctx, name)
 	if err == nil && (result == nil || !result.Whole()) {
-		result, err = store.Patiently(ctx, func() (*store.Result, error) { return a.host.Reader.Result(ctx, a.RunID, name) })
+		result, err = store.Patiently(ctx, func(ctx context.Context) (*store.Result, error) { return a.host.Reader.Result(ctx, a.RunID, name) })
 	}
 	if err != nil {
 		return job.Result{}, fmt.Errorf("reading the output of %q: %w", name, err)
@@ -86,7 +86,9 @@ func (a *attempt) above(ctx context.Context, name string) (*store.Result, error)
 	u.mu.Lock()
 	defer u.mu.Unlock()
 	if u.read == nil {
-		results, err := store.Patiently(ctx, func() ([]*store.Result, error) { return a.host.Reader.ResultsNamed(ctx, a.RunID, a.Spec.Needs) })
+		results, err := store.Patiently(ctx, func(ctx context.Context) ([]*store.Result, error) {
+			return a.host.Reader.ResultsNamed(ctx, a.RunID, a.Spec.Needs)
+		})
 		if err != nil {
 			return nil, err
 		}
@@ -102,7 +104,7 @@ func (a *attempt) Items(ctx context.Context, name string) ([]job.Result, error) 
 	if err := a.checkNeeds(name); err != nil {
 		return nil, err
 	}
-	rows, err := store.Patiently(ctx, func() ([]*store.Result, error) { return a.host.Reader.Items(ctx, a.RunID, name) })
+	rows, err := store.Patiently(ctx, func(ctx context.Context) ([]*store.Result, error) { return a.host.Reader.Items(ctx, a.RunID, name) })
 	if err != nil {
 		return nil, fmt.Errorf("reading the items of %q: %w", name, err)
 	}

@@ -71,6 +71,16 @@ func (p *Proxy) Close() {
 	p.running.Wait()
 }
 
+// Silence has the connections that are open lose all that is sent, in both
+// directions, without closing. Later ones work.
+func (p *Proxy) Silence() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, s := range p.sessions {
+		s.silent.Store(true)
+	}
+}
+
 // RoundTrips returns a count for each connection that was ever made, in the order
 // of their making. A client begins a round trip when it sends after having had an
 // answer, so a pipeline is one, and a notification is none.
@@ -121,9 +131,16 @@ func (p *Proxy) serve(s *session, client net.Conn) {
 	both.Go(func() { answers.deliver(client, func(data []byte) { p.noteAnswer(s, data) }) })
 	both.Go(func() {
 		defer answers.close()
-		readAll(server, answers.send)
+		readAll(server, func(data []byte) {
+			if !s.silent.Load() {
+				answers.send(data)
+			}
+		})
 	})
 	readAll(client, func(data []byte) {
+		if s.silent.Load() {
+			return
+		}
 		passed := p.noteRequest(s, data)
 		if requests.send(data[:passed]); passed < len(data) {
 			p.awaitThaw()

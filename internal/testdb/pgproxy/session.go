@@ -3,6 +3,7 @@ package pgproxy
 import (
 	"bytes"
 	"encoding/binary"
+	"sync/atomic"
 )
 
 // The kinds of message that the proxy looks at.
@@ -19,6 +20,7 @@ const (
 
 // session is what a connection's messages have told.
 type session struct {
+	silent            atomic.Bool
 	requests, answers framer
 	// commits has the names of the prepared statements that are COMMIT.
 	commits       map[string]bool
