@@ -39,7 +39,7 @@ func (a audience) RunChanged(change flow.Change, row *store.Run) {
 			break
 		}
 		s.endings.locate(row.ID, change == flow.RunLeft)
-		if change == flow.RunArrived && (row.HasTasks || row.Status == job.Running) {
+		if change == flow.RunArrived && !row.Untouched() {
 			// Its mail has waited for it to have an owner.
 			l.news |= store.NewsMail
 		}

@@ -57,6 +57,24 @@ func TestACancelOfManyItemsTakesSmallTransactionsAndOutlivesACrash(t *testing.T)
 	})
 }
 
+func TestACancelOfALargeQueuedRunOutlivesACrash(t *testing.T) {
+	const jobs = 300
+	testdb.Each(t, func(t *testing.T, db string) {
+		w := flow("w")
+		for i := range jobs {
+			w.Jobs = append(w.Jobs, step(fmt.Sprint(i), succeed))
+		}
+		r := openRig(t, on(db), w)
+		r.SetSlice(1)
+		started, err := r.started().StartRun(r.ctx, "w", engine.StartOptions{At: time.Now().Add(time.Hour)})
+		must(t, err)
+		r.cancel(started.ID)
+		r = r.restart(w)
+		r.finish(started.ID, job.Cancelled, "")
+		equal(t, "the cancelled jobs", countOf(r, job.Cancelled), jobs)
+	})
+}
+
 func TestARetryOfManyItemsTakesSmallTransactionsAndOutlivesACrash(t *testing.T) {
 	const items = 10_000
 	testdb.Each(t, func(t *testing.T, db string) {

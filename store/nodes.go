@@ -79,6 +79,14 @@ func (s *Store) Join(n *Node) (now Time, err error) {
 	return first(clock), nil
 }
 
+// FollowClock has tell called with the database's time, if it has a clock, whenever a
+// transaction reads. The time was read at some moment after askedAt.
+func (s *Store) FollowClock(tell func(now Time, askedAt time.Time)) {
+	if s.cluster != nil {
+		s.cluster.tellTime = tell
+	}
+}
+
 func intervalOf(d time.Duration) string {
 	return "interval '" + itoa(d.Microseconds()) + " microseconds'"
 }

@@ -13,7 +13,7 @@ const (
 	// A queued run with a root waits for its family to be claimed.
 	isUnownedRoot = "owner_id IS NULL AND root_id IS NULL"
 	// isOrphan is the condition of the index runs_without_owner.
-	isOrphan = "status = 'running' AND owner_id IS NULL"
+	isOrphan = "owner_id IS NULL AND (status = 'running' OR status = 'queued' AND halt IS NOT NULL)"
 	// inScope takes a Scope's fields.
 	inScope = "(owner_id = ? OR ? AND status = 'queued' AND " + isUnownedRoot + ")"
 	// inFamilies takes a list of roots twice. Its second half is the condition of runs_by_root.
@@ -33,10 +33,11 @@ func (tx *Tx) Runs(ids []int64) []*Run {
 	return selectAll[*Run](tx, "SELECT "+ownable+" FROM runs WHERE id {in}", ids)
 }
 
-// OwnedRuns returns those of a node's runs that have begun or been offered.
+// OwnedRuns returns those of a node's runs that have begun, been offered or been halted.
 func (tx *Tx) OwnedRuns(owner Ref) []*Run {
 	return selectAll[*Run](tx, "SELECT "+ownable+` FROM runs WHERE owner_id = ? AND id IN
-		(SELECT id FROM runs WHERE status = 'running' UNION ALL SELECT run_id FROM tasks WHERE state = 'offered') ORDER BY id`, owner)
+		(SELECT id FROM runs WHERE status = 'running' UNION ALL SELECT id FROM runs WHERE status = 'queued' AND halt IS NOT NULL
+		UNION ALL SELECT run_id FROM tasks WHERE state = 'offered') ORDER BY id`, owner)
 }
 
 // SetOwner gives runs that the transaction has locked or owns to a node or, with zero, to nobody.
@@ -93,7 +94,7 @@ type Orphan struct {
 	Definition string `db:"definition"`
 }
 
-// Orphans returns the first of those that are running, or have mail, from an id on.
+// Orphans returns the first of those that are running, halted or have mail, from an id on.
 func (tx *Tx) Orphans(from int64, limit int) []Orphan {
 	const columns = "SELECT runs.id, coalesce(root_id, runs.id) AS root_id, workflow, definition FROM "
 	return selectAll[Orphan](tx, "SELECT * FROM ("+columns+"runs WHERE "+isOrphan+" AND id >= ? ORDER BY id LIMIT ?) running UNION "+

@@ -33,7 +33,8 @@ type postgresWriter struct {
 	// the time, so that a dead connection is replaced soon and slow work still ends.
 	silences int
 	standby
-	primary *primary
+	tellTime func(now Time, askedAt time.Time)
+	primary  *primary
 	// returning is closed once the last transaction's spare run ids have been given back.
 	returning chan struct{}
 }
@@ -92,11 +93,26 @@ func (w *postgresWriter) run(ctx context.Context, statements []statement) error 
 	} else {
 		w.open = true
 	}
+	if w.tellTime != nil {
+		// What is read may be another node's doing, which must not seem to lie in the future.
+		statements = append(slices.Clip(statements), w.readClock())
+	}
 	err := w.pipeline(ctx, append(opening, statements...))
 	if err != nil {
 		w.hangUp()
 	}
 	return fenced(err)
+}
+
+func (w *postgresWriter) readClock() statement {
+	askedAt := time.Now()
+	return statement{query: "SELECT clock_timestamp()", scan: func(r rows) error {
+		var now time.Time
+		if r.Next() && r.Scan(&now) == nil {
+			w.tellTime(TimeOf(now), askedAt)
+		}
+		return r.Err()
+	}}
 }
 
 func (w *postgresWriter) commit(ctx context.Context, tx *Tx) error {

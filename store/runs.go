@@ -100,6 +100,9 @@ func (r *Run) TimedOut(result *Result) bool {
 	return r.Halt == HaltTimeout && result.Status == job.Cancelled
 }
 
+// Untouched reports whether the run has no result or task. One that is cancelled in the queue may have some.
+func (r *Run) Untouched() bool { return r.Status == job.Queued && !r.HasTasks && r.Halt == "" }
+
 // Root returns the id of the run at the top of the run's family.
 func (r *Run) Root() int64 { return cmp.Or(int64(r.RootID), r.ID) }
 

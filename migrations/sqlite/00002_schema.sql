@@ -128,7 +128,7 @@ WITH RECURSIVE above (id, root_id) AS (
     UNION ALL SELECT above.id, runs.parent_id FROM above JOIN runs ON runs.id = above.root_id WHERE runs.parent_id IS NOT NULL)
 UPDATE runs SET root_id = roots.root_id FROM (SELECT id, min(root_id) AS root_id FROM above GROUP BY id) roots WHERE runs.id = roots.id;
 CREATE INDEX runs_by_root ON runs (root_id, id) WHERE root_id IS NOT NULL AND finished_at IS NULL;
-CREATE INDEX runs_without_owner ON runs (id) WHERE status = 'running' AND owner_id IS NULL;
+CREATE INDEX runs_without_owner ON runs (id) WHERE owner_id IS NULL AND (status = 'running' OR status = 'queued' AND halt IS NOT NULL);
 CREATE INDEX runs_by_series ON runs (series, held, id) WHERE series IS NOT NULL AND finished_at IS NULL;
 
 -- These two have a primary key for PostgreSQL's sake.

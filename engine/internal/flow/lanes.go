@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/workflowd/workflowd/job"
 	"github.com/workflowd/workflowd/store"
 )
 
@@ -91,7 +90,7 @@ func (f *Flow) enqueue(row *store.Run) {
 		l := f.lane(row.Lane())
 		if l.onDisk == 0 && l.inMemory < f.roomIn(l) && l.jobs < laneJobs {
 			f.own(row)
-			f.project(row)
+			f.load(row)
 			return
 		}
 		l.leaveOnDisk(row.ID)
@@ -212,5 +211,5 @@ func (f *Flow) Share(depth int) {
 
 // IsLoose reports whether a run could be left for another node to claim, as it is.
 func (f *Flow) IsLoose(r *Run) bool {
-	return r.Status == job.Queued && r.RootID == 0 && !r.HasTasks && r.Halt == "" && f.plans.Portable(r.Plan)
+	return r.Untouched() && r.RootID == 0 && f.plans.Portable(r.Plan)
 }

@@ -3,7 +3,6 @@ package flow
 import (
 	"slices"
 
-	"github.com/workflowd/workflowd/job"
 	"github.com/workflowd/workflowd/listener"
 	"github.com/workflowd/workflowd/store"
 )
@@ -29,7 +28,7 @@ func (f *Flow) arrive(rows []*store.Run) {
 		case err != nil && row.RootID == 0:
 			// Another node may be able to read it.
 			f.store.ReleaseFamilies([]int64{row.ID})
-		case row.Status == job.Queued && !row.HasTasks:
+		case row.Untouched():
 			f.enqueue(row)
 		default:
 			begun = append(begun, row)
@@ -45,7 +44,7 @@ func (f *Flow) load(rows ...*store.Run) {
 	var begun []*Run
 	var retried []int64
 	for _, row := range rows {
-		if r := f.project(row); r != nil && (row.Status != job.Queued || row.HasTasks) {
+		if r := f.project(row); r != nil && !row.Untouched() {
 			if begun = append(begun, r); row.Retries > 0 {
 				retried = append(retried, row.ID)
 			}

@@ -39,40 +39,38 @@ func expandAll(given map[string]string, env []string) (variables, error) {
 	return expanded, nil
 }
 
+// shellForm is a reference that is unclosed, or has a default or another of the shell's operators.
+var shellForm = regexp.MustCompile(`^\$\{(?:[^}]*$|\w*:[-=?+]|#)`)
+
 // CheckEnv says what is wrong with the references in a value of Env, whatever is set.
 func CheckEnv(value string) error {
 	for _, written := range reference.FindAllString(value, -1) {
-		if _, err := nameIn(written); err != nil {
+		if shellForm.MatchString(written) {
+			_, err := dereference(written, nil, nil)
 			return err
 		}
 	}
 	return nil
 }
 
-func nameIn(written string) (string, error) {
+func dereference(written string, given map[string]string, env []string) (string, error) {
 	name := written[1:]
+	if name == "$" {
+		return "$", nil
+	}
 	if inner, braced := strings.CutPrefix(name, "{"); braced {
 		if name, braced = strings.CutSuffix(inner, "}"); !braced {
 			return "", fmt.Errorf("a ${ has no }; %s", literalDollar)
 		}
 	}
-	if written != "$$" && !variableName.MatchString(name) {
-		return "", fmt.Errorf("%.60q is not $NAME or ${NAME}, and the shell's other forms work only in a script; %s", written, literalDollar)
-	}
-	return name, nil
-}
-
-func dereference(written string, given map[string]string, env []string) (string, error) {
-	name, err := nameIn(written)
-	if err != nil || name == "$" {
-		return name, err
-	}
-	if value, set := lookupEnv(env, name); set {
+	if value, set := lookupEnv(env, name); set && !strings.Contains(name, "=") {
 		return value, nil
 	}
 	_, inDaemon := os.LookupEnv(name)
 	_, inGiven := given[name]
 	switch {
+	case !variableName.MatchString(name):
+		return "", fmt.Errorf("%.60q is not $NAME or ${NAME}, and the shell's other forms work only in a script; %s", written, literalDollar)
 	case inDaemon:
 		return "", fmt.Errorf("$%s is not set for commands, since the daemon keeps that variable to itself", name)
 	case inGiven:
