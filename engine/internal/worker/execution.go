@@ -81,7 +81,7 @@ func (ex *Execution) work() {
 		r.Ending, r.Cleared, err = work.Visited, ex.Cleared, refusal
 		return
 	}
-	began, r.StartedAt = time.Now(), ex.host.Now()
+	r.StartedAt, began = ex.host.Now(), time.Now()
 	ex.calledAt.Store(int64(r.StartedAt))
 	ctx := ex.ctx
 	if ex.timeout > 0 {
