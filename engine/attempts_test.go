@@ -8,7 +8,6 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/workflowd/workflowd/config"
 	"github.com/workflowd/workflowd/engine"
 	"github.com/workflowd/workflowd/internal/testdb"
 	"github.com/workflowd/workflowd/job"
@@ -93,26 +92,6 @@ func TestTimeoutFailsTheAttempt(t *testing.T) {
 		r := startRig(t, on(db), flow("w", step("a", succeedLate, job.Timeout(time.Millisecond), job.Retry(2), job.Backoff(1, 1))))
 		r.finish(r.start("w"), job.Failed, "a=failed")
 		equal(t, "the errors", column[string](r, "SELECT error FROM attempts"), []string{"timed out after 1ms", "timed out after 1ms"})
-	})
-}
-
-func TestAJobThatIgnoresItsContextIsFencedAndKeepsItsWorker(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		release := make(chan struct{})
-		stubborn := func(context.Context) (json.RawMessage, error) {
-			<-release
-			return json.RawMessage(`"late"`), nil
-		}
-		r := startRig(t, engine.Options{DB: testdb.SQLite(t), Config: config.Config{Workers: 1}},
-			flow("w", step("a", stubborn, job.Timeout(time.Second))), flow("next", step("b", succeed)))
-		id := r.start("w")
-		r.finish(id, job.Failed, "a=failed")
-		contains(t, r.results(id)["a"].Error, "ignores its context")
-		next := r.start("next")
-		equal(t, "the queued runs", r.stats().QueuedRuns, 1)
-		close(release)
-		r.finish(next, job.Succeeded, "b=succeeded")
-		r.finish(id, job.Failed, "a=failed")
 	})
 }
 

@@ -92,6 +92,7 @@ func (l *loop) save(f flags) {
 		condition = store.NodeLowMemory
 	}
 	l.members.SetCondition(condition)
+	l.members.SetAbandoned(l.placer.Abandoned())
 	l.members.Watch(s.following.on.Load())
 	l.members.Save()
 	if becameHungry := l.members.SetLoad(hungry, l.balance.running); becameHungry || l.placer.Pressed() {

@@ -13,6 +13,8 @@ type Stats struct {
 	// Workers is this node's limit, and BusyWorkers how many of them have a job.
 	Workers     int `json:"workers"`
 	BusyWorkers int `json:"busy_workers"`
+	// Abandoned counts this node's functions that ignored their context, and have not returned.
+	Abandoned int `json:"abandoned"`
 	// ReadyJobs counts the jobs that this node could run, and that wait for a
 	// worker or under some limit.
 	ReadyJobs   int `json:"ready_jobs"`
@@ -27,7 +29,7 @@ func (s *Scheduler) Stats(ctx context.Context) (Stats, error) {
 	var stats Stats
 	err := s.submit(ctx, request{committed: func(l *loop) {
 		c, load := l.flow.Config, l.placer.Load()
-		stats = Stats{Workers: c.Workers, BusyWorkers: load.Running, ReadyJobs: load.Waiting, PoolUse: make(map[string]int, len(c.Pools))}
+		stats = Stats{Workers: c.Workers, BusyWorkers: load.Running, Abandoned: load.Abandoned, ReadyJobs: load.Waiting, PoolUse: make(map[string]int, len(c.Pools))}
 		for name := range c.Pools {
 			stats.PoolUse[name] = l.placer.PoolUse(name)
 		}

@@ -10,6 +10,7 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
+	"github.com/workflowd/workflowd/internal/basic/text"
 	"github.com/workflowd/workflowd/internal/inspect"
 )
 
@@ -35,9 +36,28 @@ func describeNodes(w io.Writer, nodes []inspect.NodeState) {
 			humanize.IBytes(uint64(n.MemoryUsed))+"/"+humanize.IBytes(uint64(n.Memory)), clock(n.StartedAt), n.ZoneData, abridge(n.JobTypes, 6, ", "))
 	}
 	rows.write(w)
+	describeAbandoned(w, nodes)
 	for _, n := range nodes {
 		if len(n.Differs) > 0 {
 			fmt.Fprintf(w, "Node %d's config differs from the cluster's in: %s. The cluster's holds.\n", n.ID, strings.Join(n.Differs, ", "))
 		}
+	}
+}
+
+// describeAbandoned names the functions that run on after their attempts, on no worker.
+func describeAbandoned(w io.Writer, nodes []inspect.NodeState) {
+	for _, n := range nodes {
+		if n.Abandoned == 0 {
+			continue
+		}
+		line := fmt.Sprintf("node %d has %s", n.ID, count(n.Abandoned, "abandoned function"))
+		var names []string
+		for _, j := range n.AbandonedJobs {
+			names = append(names, fmt.Sprintf("%s/%s of run %d", j.Workflow, j.Job, j.RunID))
+		}
+		if len(names) > 0 {
+			line += ": " + abridge(names, 3, ", ")
+		}
+		fmt.Fprintln(w, text.Line(line))
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"io"
 	"math"
+	"os"
 	"strings"
 
 	"github.com/dustin/go-humanize"
@@ -93,6 +94,10 @@ func (f *statusFlags) listRuns(ctx context.Context, r reports, status job.Status
 		remark("For older runs, add: --before %d", list.NextBefore)
 	}
 	warnOfFailedFiles(ctx, r)
+	// A token that may not list the nodes goes without the remark.
+	if nodes, err := r.Nodes(ctx); err == nil && !f.output.json {
+		describeAbandoned(os.Stderr, nodes.Nodes)
+	}
 	return err
 }
 

@@ -33,6 +33,12 @@ func (in *Inspector) Nodes(ctx context.Context, tenant string) ([]NodeState, err
 				s.Jobs = append(s.Jobs, RunningJob{t.RunID, t.Workflow, t.Job, t.StartedAt.Std()})
 			}
 		}
+		s.Abandoned = len(n.Hung)
+		for _, a := range n.Hung {
+			if (tenant == "" || a.Tenant == tenant) && len(s.AbandonedJobs) < mostJobs {
+				s.AbandonedJobs = append(s.AbandonedJobs, RunningJob{a.RunID, a.Workflow, a.Job, a.StartedAt.Std()})
+			}
+		}
 		states[i] = s
 	}
 	return states, nil
@@ -47,7 +53,7 @@ func (in *Inspector) Usage(ctx context.Context, tenant string) (Usage, error) {
 	u := Usage{Running: len(l.running), Pools: []PoolUse{}, Tenants: []TenantUse{}}
 	for _, n := range l.nodes {
 		if n.alive {
-			u.Workers += n.Own.Workers
+			u.Workers, u.Abandoned = u.Workers+n.Own.Workers, u.Abandoned+len(n.Hung)
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(l.config.Pools)) {

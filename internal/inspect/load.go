@@ -22,6 +22,10 @@ type load struct {
 
 	poolUse, tenantUse map[string]int
 	exclusiveTo        map[string]int64
+	// abandonedIn counts the slots of each pool, and abandonedBy has the run of each
+	// exclusive job, that abandoned functions hold.
+	abandonedIn map[string]int
+	abandonedBy map[string]int64
 	// starts has each pool's starts that still count against its rate, as spans from now.
 	starts map[string][]time.Duration
 
@@ -48,6 +52,9 @@ func (in *Inspector) readNodes(ctx context.Context) ([]*node, error) {
 	for i, row := range rows {
 		// SQLite has no leases. A process under another host's name, as in a container, cannot be seen from here.
 		nodes[i] = &node{Member: cluster.Read(row.Node), alive: !row.Expired || !in.db.Shared() && !cluster.Died(row.Node, false)}
+		if !nodes[i].alive {
+			nodes[i].Hung = nil
+		}
 	}
 	return nodes, err
 }
@@ -56,6 +63,7 @@ func (in *Inspector) readLoad(ctx context.Context) (*load, error) {
 	l := &load{
 		Inspector: in, poolUse: map[string]int{}, tenantUse: map[string]int{}, exclusiveTo: map[string]int64{},
 		starts: map[string][]time.Duration{}, historyOf: map[string]*history{},
+		abandonedIn: map[string]int{}, abandonedBy: map[string]int64{},
 	}
 	tasks, err := in.db.RunningTasks(ctx)
 	if err != nil {
@@ -72,6 +80,7 @@ func (in *Inspector) readLoad(ctx context.Context) (*load, error) {
 	var members []*cluster.Member
 	for _, n := range filter(l.nodes, func(n *node) bool { return n.alive }) {
 		members = append(members, n.Member)
+		l.holdAbandoned(n)
 	}
 	l.config = cluster.InForce(settings, members)
 	for _, t := range tasks {
@@ -103,6 +112,17 @@ func (l *load) hold(ctx context.Context, t store.RunningTask) error {
 		l.exclusiveTo[needs.Exclusive] = t.RunID
 	}
 	return nil
+}
+
+func (l *load) holdAbandoned(n *node) {
+	for _, a := range n.Hung {
+		n.memory += a.Holds.Memory
+		l.poolUse[a.Holds.Pool]++
+		l.abandonedIn[a.Holds.Pool]++
+		if a.Holds.Exclusive != "" {
+			l.abandonedBy[a.Holds.Exclusive] = a.RunID
+		}
+	}
 }
 
 func (l *load) readStarts(ctx context.Context) error {

@@ -203,6 +203,11 @@ func (s *outlook) whyLimited(i int) *Reason {
 	switch holder := s.exclusiveTo[needs.Exclusive]; {
 	case holder != 0:
 		return because(ForExclusive, "is exclusive, and run %d is running it", holder)
+	case s.abandonedBy[needs.Exclusive] != 0:
+		return because(ForExclusive, "is exclusive, and its abandoned function of run %d has not returned", s.abandonedBy[needs.Exclusive])
+	case pool.Slots > 0 && s.poolUse[needs.Pool] >= pool.Slots && s.abandonedIn[needs.Pool] > 0:
+		return because(ForPool, "waits for a slot in pool %q: %d of %d in use, %d by abandoned functions",
+			needs.Pool, s.poolUse[needs.Pool], pool.Slots, s.abandonedIn[needs.Pool])
 	case pool.Slots > 0 && s.poolUse[needs.Pool] >= pool.Slots:
 		return because(ForPool, "waits for a slot in pool %q: %d of %d in use", needs.Pool, s.poolUse[needs.Pool], pool.Slots)
 	case pool.Rate.Starts > 0 && len(starts) >= pool.Rate.Starts:
@@ -222,6 +227,9 @@ func (s *outlook) whyNoNode(j *job.Job) *Reason {
 	}
 	if nodes = filter(nodes, func(n *node) bool { return n.Condition != store.NodeLowMemory }); len(nodes) == 0 {
 		return because(ForLowMemory, "waits for memory: each node that could run it is above 80%% of its real limit")
+	}
+	if nodes = filter(nodes, func(n *node) bool { return !n.Hung.Bars(s.run.Workflow, j, n.Own.WorkerLimit()) }); len(nodes) == 0 {
+		return because(ForWorker, "waits for one of its abandoned functions to return, or for a restart: they are as many as the workers")
 	}
 	var running, workers int
 	var free int64

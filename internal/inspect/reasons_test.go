@@ -70,7 +70,7 @@ func TestEachWaitHasItsReason(t *testing.T) {
 		equal(t, "the start", later.Jobs[0].PredictedStart, at)
 
 		usage := get(r.Usage(r.ctx, "")).of(t)
-		equal(t, "the usage", usage, "{9 9 [{api 0 0 1 3600 1} {source 1 1 0 0 0}] [{ 0 1 8 2 0} {finance 1 1 1 0 0}]}")
+		equal(t, "the usage", usage, "{9 9 0 [{api 0 0 1 3600 1} {source 1 1 0 0 0}] [{ 0 1 8 2 0} {finance 1 1 1 0 0}]}")
 		equal(t, "one tenant's usage", get(r.Usage(r.ctx, "finance")).of(t).Tenants, usage.Tenants[1:])
 		n := get(r.Nodes(r.ctx, "finance")).of(t)[0]
 		equal(t, "the node", []any{n.State, n.Running, n.MemoryUsed, len(n.Jobs), n.Jobs[0].Workflow}, []any{"ready", 9, 2 << 30, 1, "owned"})

@@ -17,6 +17,8 @@ type NodeState struct {
 	Workers   int       `json:"workers"`
 	// Running counts its jobs, of every tenant.
 	Running int `json:"running"`
+	// Abandoned counts its Go functions that ignored their context, and have not returned.
+	Abandoned int `json:"abandoned"`
 	// Memory is its budget in bytes, and MemoryUsed what its jobs have declared.
 	Memory     int64    `json:"memory"`
 	MemoryUsed int64    `json:"memory_used"`
@@ -27,6 +29,8 @@ type NodeState struct {
 	Differs []string `json:"differs,omitempty"`
 	// Jobs has the first 100 of its jobs that the caller may see, oldest first.
 	Jobs []RunningJob `json:"jobs"`
+	// AbandonedJobs is the same for its abandoned functions.
+	AbandonedJobs []RunningJob `json:"abandoned_jobs,omitempty"`
 }
 
 // RunningJob is a job on a worker.
@@ -40,10 +44,12 @@ type RunningJob struct {
 // Usage is what is in use against each limit. A limit of zero is none.
 type Usage struct {
 	// Workers counts those of the live nodes, and Running the jobs on them.
-	Workers int         `json:"workers"`
-	Running int         `json:"running"`
-	Pools   []PoolUse   `json:"pools"`
-	Tenants []TenantUse `json:"tenants"`
+	Workers int `json:"workers"`
+	Running int `json:"running"`
+	// Abandoned counts their Go functions that ignored their context, and have not returned.
+	Abandoned int         `json:"abandoned"`
+	Pools     []PoolUse   `json:"pools"`
+	Tenants   []TenantUse `json:"tenants"`
 }
 
 // PoolUse is the use of a pool.

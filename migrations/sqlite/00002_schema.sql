@@ -153,3 +153,6 @@ FROM runs r JOIN definitions d ON d.hash = r.definition, json_each(d.spec, '$.jo
 WHERE r.status IN ('queued', 'running')
   AND NOT EXISTS (SELECT 1 FROM results WHERE run_id = r.id AND job = j.value ->> 'name')
   AND NOT EXISTS (SELECT 1 FROM tasks WHERE run_id = r.id AND job = j.value ->> 'name');
+
+-- The functions that a node has given up, and that have not returned, as a JSON array.
+ALTER TABLE nodes ADD abandoned TEXT;

@@ -22,7 +22,7 @@ func (f *Flow) TakeOutcome(o *work.Outcome) {
 	result := &store.Result{StartedAt: o.StartedAt, FinishedAt: o.FinishedAt}
 	var note string
 	if o.Abandoned {
-		note = "; it ignores its context, and keeps its worker until it returns"
+		note = "; it ignores its context, and is abandoned: it runs on until it returns"
 	}
 	switch succeeded := o.Ending == work.Succeeded; {
 	case o.Stop == work.TimedOut:

@@ -208,6 +208,9 @@ func (m *Membership) Watch(watching bool) { update(m, &m.self.Watching, watching
 // SetCondition says why the node starts no jobs, if it does not.
 func (m *Membership) SetCondition(condition store.Text) { update(m, &m.self.Condition, condition) }
 
+// SetAbandoned says which of the node's functions have been given up, and have not returned.
+func (m *Membership) SetAbandoned(list store.Text) { update(m, &m.self.Abandoned, list) }
+
 func (m *Membership) publishIfWatched() {
 	update(m, &m.self.Publishing, slices.ContainsFunc(m.View.Members, func(other *cluster.Member) bool { return other != m.self && other.Watching }))
 }

@@ -72,10 +72,11 @@ type Placer struct {
 	queue  *dispatch.Queue[*flow.Job]
 	parked map[*flow.Job]struct{}
 	// gates is nil if the queue's own counts are the whole truth.
-	gates    *arbiter
-	exports  exports
-	market   market
-	pressure pressure
+	gates     *arbiter
+	exports   exports
+	market    market
+	pressure  pressure
+	abandoned abandoned
 
 	// alarm rings when a rate lets a job start.
 	alarm     turn.Timer
@@ -101,9 +102,13 @@ func New(s Setup) *Placer {
 func (p *Placer) Serve(f *flow.Flow, c *config.Config) {
 	p.flow = f
 	p.Configure(c)
+	var hung []*worker.Execution
 	for _, ex := range p.with.Pool.All() {
-		p.queue.Hold(ex.Holds)
+		if p.queue.Hold(ex.Holds); ex.Holds.Abandoned {
+			hung = append(hung, ex)
+		}
 	}
+	p.abandoned.set(hung)
 	if p.gates == nil {
 		for _, start := range p.with.Store.PoolStarts() {
 			p.queue.Started(start.Pool, start.StartedAt.Std())
@@ -194,10 +199,15 @@ func (p *Placer) Tick() {
 // TakeReport frees what an execution held, and gives its outcome to the run's owner.
 func (p *Placer) TakeReport(r *worker.Report) {
 	ex := r.Execution
-	if !r.Abandoned {
+	if r.Abandoned {
+		p.abandon(ex)
+	} else {
 		p.release(ex.Holds)
 		p.with.Pool.Return(ex)
 		p.pressure.noteReturn(&r.Outcome, p.with.Turn.Now)
+		if ex.Holds.Abandoned {
+			p.forgetAbandoned(ex)
+		}
 	}
 	switch {
 	case r.Late:
@@ -217,7 +227,7 @@ func (p *Placer) release(needs dispatch.Needs) {
 
 // Load is how busy a node is.
 type Load struct {
-	Running, Waiting int
+	Running, Waiting, Abandoned int
 	// LowMemory is true if jobs wait for want of real memory.
 	LowMemory bool
 }
@@ -225,7 +235,7 @@ type Load struct {
 // Load returns the node's.
 func (p *Placer) Load() Load {
 	running, waiting := p.queue.Running(), p.queue.Waiting()
-	return Load{running, waiting, p.lowMemory && running > 0 && waiting > 0}
+	return Load{running, waiting, len(p.abandoned.hung), p.lowMemory && running > 0 && waiting > 0}
 }
 
 // PoolUse counts this node's running jobs of a pool.

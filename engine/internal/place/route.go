@@ -37,6 +37,9 @@ func (p *Placer) bodyOf(plan *plans.Plan, spec *job.Job) job.Func {
 
 func (p *Placer) route(v *flow.Job) route {
 	body := p.bodyOf(v.Run.Plan, v.Spec)
+	if hung := p.abandoned.hung; len(hung) > 0 && hung.Bars(v.Run.Workflow, v.Spec, p.config.WorkerLimit()) {
+		body = nil
+	}
 	if body != nil && (!p.with.Roster.HasForeign() || !slices.ContainsFunc(p.deciders(v), p.lacks)) {
 		return route{here: true, body: body}
 	}
@@ -73,7 +76,8 @@ func (p *Placer) routeWidely(v *flow.Job, body job.Func) route {
 		if v.Spec.Kind() == job.KindFunc {
 			registered = p.with.Plans.GraphOn(m.ID, v.Run.Workflow)
 		}
-		if m.CanRun(v.Spec, registered) && lacksNone(func(name string) bool { return !m.Hears(name) }) {
+		barred := m.Hung.Bars(v.Run.Workflow, v.Spec, m.Own.WorkerLimit())
+		if !barred && m.CanRun(v.Spec, registered) && lacksNone(func(name string) bool { return !m.Hears(name) }) {
 			way.others = append(way.others, m.ID)
 		}
 	}

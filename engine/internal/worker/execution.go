@@ -56,6 +56,12 @@ func (ex *Execution) GivenUp() bool {
 	return ex.stale.Load() || ex.reported.Load() && !ex.returned.Load()
 }
 
+// Returned reports whether the body has.
+func (ex *Execution) Returned() bool { return ex.returned.Load() }
+
+// CalledAt is when the body was called, or zero.
+func (ex *Execution) CalledAt() store.Time { return store.Time(ex.calledAt.Load()) }
+
 func (ex *Execution) work() {
 	r := &Report{}
 	var began time.Time
@@ -171,9 +177,9 @@ func (ex *Execution) stop(why work.Stop) {
 		if ex.returned.Load() {
 			return
 		}
-		ex.host.Log.Warn("a job ignores its context, and keeps its worker until it returns", "run", ex.RunID, "job", ex.Job, "cause", why)
+		ex.host.Log.Warn("a job ignores its context, and is abandoned: it runs on until it returns", "run", ex.RunID, "job", ex.Job, "cause", why)
 		ex.report(&Report{Outcome: work.Outcome{
-			Ending: work.Failed, Stop: why, Abandoned: true, StartedAt: store.Time(ex.calledAt.Load()), FinishedAt: ex.host.Now(),
+			Ending: work.Failed, Stop: why, Abandoned: true, StartedAt: ex.CalledAt(), FinishedAt: ex.host.Now(),
 		}})
 	})
 }

@@ -25,6 +25,7 @@ type Member struct {
 	Own      config.Config
 	Types    []string
 	Profiles []listener.Profile
+	Hung     Hung
 	// Hungry is true if it has a worker to spare, and Runs counts the running runs that it owns.
 	Hungry bool
 	Runs   int
@@ -35,6 +36,7 @@ type Member struct {
 func Read(n store.Node) *Member {
 	m := &Member{Node: n}
 	_ = errors.Join(json.Unmarshal(n.Config, &m.Own), json.Unmarshal(n.JobTypes, &m.Types), json.Unmarshal(n.Listeners, &m.Profiles))
+	_ = json.Unmarshal([]byte(n.Abandoned), &m.Hung)
 	return m
 }
 

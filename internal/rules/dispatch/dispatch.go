@@ -24,6 +24,8 @@ type Needs struct {
 	// Exclusive, if not empty, names something that one job may hold at a time.
 	Exclusive string
 	Memory    int64
+	// Abandoned is true of a function that was given up, which holds no worker and no slot of a tenant.
+	Abandoned bool `json:",omitempty"`
 }
 
 // NeedsOf returns the needs of a workflow's job in a tenant's run.
@@ -225,7 +227,9 @@ func (q *Queue[T]) Release(needs Needs) { q.count(needs, -1) }
 
 func (q *Queue[T]) count(needs Needs, change int) {
 	t := q.tenant(needs.Tenant)
-	t.running += change
+	if !needs.Abandoned {
+		t.running, q.running = t.running+change, q.running+change
+	}
 	q.placeTenant(t)
 	if l := q.memory.reservedFor; l != nil && l.tenant == t && t.full() {
 		q.unreserve(l)
@@ -236,7 +240,6 @@ func (q *Queue[T]) count(needs Needs, change int) {
 	if needs.Exclusive != "" {
 		q.countAt(q.exclusiveGate(needs.Exclusive), change)
 	}
-	q.running += change
 	if q.memory.held += int64(change) * needs.Memory; change < 0 && needs.Memory > 0 {
 		q.reopenMemory()
 	}

@@ -21,6 +21,7 @@ var (
 	healthy     = prometheus.NewDesc("healthy", "1 if the scheduler runs and its database takes writes.", nil, nil)
 	workers     = prometheus.NewDesc("workers", "This node's limit of jobs at once.", nil, nil)
 	busyWorkers = prometheus.NewDesc("busy_workers", "Jobs running on this node.", nil, nil)
+	abandoned   = prometheus.NewDesc("abandoned_functions", "Go functions on this node that ignored their context, and have not returned.", nil, nil)
 	readyJobs   = prometheus.NewDesc("ready_jobs", "Jobs that wait for a worker or under some limit.", nil, nil)
 	queuedRuns  = prometheus.NewDesc("queued_runs", "Runs that have not begun, in the whole cluster.", nil, nil)
 	runningRuns = prometheus.NewDesc("running_runs", "Runs that have begun and not ended, in the whole cluster.", nil, nil)
@@ -35,7 +36,7 @@ var (
 type gauges struct{ scheduler *engine.Scheduler }
 
 func (gauges) Describe(out chan<- *prometheus.Desc) {
-	for _, desc := range []*prometheus.Desc{healthy, workers, busyWorkers, readyJobs, queuedRuns, runningRuns, poolSlots, poolUsed, failedRuns, lag} {
+	for _, desc := range []*prometheus.Desc{healthy, workers, busyWorkers, abandoned, readyJobs, queuedRuns, runningRuns, poolSlots, poolUsed, failedRuns, lag} {
 		out <- desc
 	}
 }
@@ -63,6 +64,7 @@ func (g gauges) Collect(out chan<- prometheus.Metric) {
 	}
 	if stats, err := g.scheduler.Stats(ctx); err == nil {
 		set(busyWorkers, float64(stats.BusyWorkers))
+		set(abandoned, float64(stats.Abandoned))
 		set(readyJobs, float64(stats.ReadyJobs))
 		set(queuedRuns, float64(stats.QueuedRuns))
 		set(runningRuns, float64(stats.RunningRuns))

@@ -74,7 +74,7 @@ func TestAScrapeShowsWhatTheSchedulerDoes(t *testing.T) {
 			t.Fatal(err)
 		}
 		<-began
-		busy := scrape(t, handler, "workflowd_healthy 1", "workflowd_workers 3", "workflowd_busy_workers 1", "workflowd_ready_jobs 1",
+		busy := scrape(t, handler, "workflowd_healthy 1", "workflowd_workers 3", "workflowd_busy_workers 1", "workflowd_abandoned_functions 0", "workflowd_ready_jobs 1",
 			"workflowd_running_runs 1", `workflowd_pool_slots{pool="source"} 1`, `workflowd_pool_used_slots{pool="source"} 1`)
 		if !regexp.MustCompile(`\nworkflowd_supervisor_lag_seconds [0-9.]*[1-9]`).MatchString(busy) {
 			t.Error("the first job's result is unread, but the supervisor has no lag")

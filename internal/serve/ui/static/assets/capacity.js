@@ -27,7 +27,7 @@ const tenant = use => gauge(`tenant ${use.name}`, h('a', { href: withQuery('/run
   use.running, use.slots, use.queued_runs > 0 && `${count(use.queued_runs, 'run')} queued`);
 
 export const capacity = overview => card('Capacity', null, loaded(overview, usage => h('ul',
-  gauge('workers', 'Workers', usage.running, usage.workers),
+  gauge('workers', 'Workers', usage.running, usage.workers, usage.abandoned > 0 && `And ${count(usage.abandoned, 'abandoned function')}`),
   fullest(usage.pools, 'pool', pool),
   fullest(usage.tenants.filter(use => use.name), 'tenant', tenant))));
 
@@ -36,5 +36,6 @@ const gibibytes = bytes => +(bytes / 2 ** 30).toFixed(1);
 export const nodeList = (nodes, version) => nodes.length > 0 && card('Nodes', h('span.clip.muted', version), h('ul', nodes.map(node =>
   h('li.gauge', { key: node.id }, h('span.clip', name(node.host)), badge(...NODE_STATES[node.state]),
     h('small.muted', `${node.running} of ${node.workers} workers`,
+      node.abandoned > 0 && ` · ${count(node.abandoned, 'abandoned function')}`,
       node.memory > 0 && ` · ${gibibytes(node.memory_used)} of ${gibibytes(node.memory)} GiB`,
       h('br'), `Node ${node.id} · pid ${node.pid} · started `, ago(node.started_at))))));
