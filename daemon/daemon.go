@@ -18,9 +18,10 @@ import (
 // status. The commands that load plugins first call each register function, in order.
 //
 // Call it first in main: the binary starts itself again to try out and to build
-// plugins, and whatever precedes Main runs then too.
+// plugins and to run isolated jobs, and whatever precedes Main runs then too.
 func Main(register ...func(*registry.Registry) error) {
 	plugins.ServeTrial()
+	cli.ServeIsolated(register)
 	abortOnCrash()
 	os.Exit(cli.Execute(os.Args[1:], register))
 }

@@ -23,6 +23,9 @@ type Options struct {
 	// Solo makes the scheduler work only on the runs that it is asked to start.
 	// It resumes no others, and fires no schedules.
 	Solo bool
+	// InProcess runs every Go job in this process, even one with Isolate. It is for
+	// tests. See [ServeIsolated].
+	InProcess bool
 	// Secrets are kept from the environment of commands, as are the database's URL and password.
 	Secrets []string
 	// Lease is how long a silent node of a cluster keeps its jobs: 13 s by default.

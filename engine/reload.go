@@ -66,7 +66,9 @@ func (s *Scheduler) Reload(c config.Config, remove []string, add ...*job.Workflo
 }
 
 // admit refuses a workflow that could never run, or fire, under the config.
-func (s *Scheduler) admit(w *job.Workflow) error { return Check(w, s.admitting.Load()) }
+func (s *Scheduler) admit(w *job.Workflow) error {
+	return errors.Join(Check(w, s.admitting.Load()), s.checkIsolation(w))
+}
 
 // Check reports what a scheduler with that config would refuse of a workflow
 // whose graph is valid: pools, memory and schedules.

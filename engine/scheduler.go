@@ -99,7 +99,7 @@ func (s *Scheduler) assemble() {
 	caller := &listening.Caller{Own: s.Registry, Timeout: s.options.ListenerTimeout, Log: s.log, Reader: s.store, Update: s.Update}
 	s.notifier = listening.NewNotifier(s.life, caller, func() { s.inbox.raise(woken) })
 	s.workers = worker.NewPool(worker.Host{
-		Life: s.life, Log: s.log, Now: s.clock.now, Reader: s.store, Ask: caller.Ask, Wrap: s.Wrap,
+		Life: s.life, Log: s.log, Now: s.clock.now, Reader: s.store, Ask: caller.Ask, Wrap: s.Wrap, Isolate: s.isolator(),
 		Report: func(r *worker.Report) { s.inbox.put(func(b *batch) { b.reports = append(b.reports, r) }) },
 		Logged: func(ex *worker.Execution) { s.inbox.put(func(b *batch) { b.logs = append(b.logs, ex) }) },
 	})

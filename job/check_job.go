@@ -45,6 +45,7 @@ func (c *checker) checkOptions(j *Job) {
 	c.refuse(j.Timeout < 0, j.Name, "timeout", "timeout cannot be negative")
 	c.refuse(j.Estimate < 0, j.Name, "estimate", "estimate cannot be negative")
 	c.refuse(j.Memory < 0, j.Name, "memory", "memory cannot be negative")
+	c.refuse(j.Isolate && !j.IsGo(), j.Name, "isolate", "isolate goes only with a Go job; a command always has a process of its own")
 	c.checkPriority(j.Name, j.Priority)
 	if !j.NeedsWorker() {
 		c.refuse(j.Pool != "", j.Name, "pool", "it only waits, so it cannot hold a slot of a pool")

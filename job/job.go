@@ -66,6 +66,9 @@ type Job struct {
 	AllowFailure bool `json:"allow_failure,omitempty"`
 	// NoRecover fails a job that a crash interrupted instead of running it again.
 	NoRecover bool `json:"no_recover,omitempty"`
+	// Isolate runs a Go job in a process of its own, which is killed if the job
+	// ignores its context, and whose crash harms no other job.
+	Isolate bool `json:"isolate,omitempty"`
 
 	// Exclusive keeps two runs of the workflow from running this job at once.
 	Exclusive bool `json:"exclusive,omitempty"`

@@ -30,3 +30,6 @@ func (j *Job) Kind() Kind {
 // NeedsWorker reports whether the job has a body to run. Signals and child
 // runs only wait.
 func (j *Job) NeedsWorker() bool { return j.Kind() < KindChild }
+
+// IsGo reports whether the job's body is a Go function.
+func (j *Job) IsGo() bool { return j.Kind() < KindCommand }

@@ -40,6 +40,9 @@ func AllowFailure() Option { return func(j *Job) { j.AllowFailure = true } }
 // NoRecover fails the job if a crash interrupts it.
 func NoRecover() Option { return func(j *Job) { j.NoRecover = true } }
 
+// Isolate runs a Go job in a process of its own.
+func Isolate() Option { return func(j *Job) { j.Isolate = true } }
+
 // MaxParallel bounds the unfinished items of a for_each job.
 func MaxParallel(n int) Option { return func(j *Job) { j.MaxParallel = n } }
 

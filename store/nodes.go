@@ -37,6 +37,8 @@ type Node struct {
 	Publishing bool `db:"publishing"`
 	// Abandoned is a JSON array of the functions that it has given up, and that have not returned.
 	Abandoned Text `db:"abandoned"`
+	// Culprits is a JSON array of the jobs that it knows to take a process down.
+	Culprits Text `db:"culprits"`
 }
 
 // The values of Node.Condition.
@@ -95,8 +97,9 @@ func intervalOf(d time.Duration) string {
 
 // PutNode saves what may change of this node's row, and tells the others.
 func (tx *Tx) PutNode(n *Node) {
-	tx.exec("UPDATE nodes SET condition = ?, job_types = ?, config = ?, listeners = ?, revision = ?, watching = ?, publishing = ?, abandoned = ? WHERE id = ?",
-		n.Condition, n.JobTypes, n.Config, n.Listeners, n.Revision, n.Watching, n.Publishing, n.Abandoned, n.ID)
+	tx.exec(`UPDATE nodes SET condition = ?, job_types = ?, config = ?, listeners = ?, revision = ?, watching = ?, publishing = ?, abandoned = ?,
+		culprits = ? WHERE id = ?`,
+		n.Condition, n.JobTypes, n.Config, n.Listeners, n.Revision, n.Watching, n.Publishing, n.Abandoned, n.Culprits, n.ID)
 	tx.TellAll(NewsNodes)
 }
 
@@ -140,7 +143,7 @@ func (tx *Tx) GiveUp(id Ref, sure bool, at Time) bool {
 
 // RemoveNode records that a node has left. Its unfinished runs go to an heir or, with zero, to nobody.
 func (tx *Tx) RemoveNode(id, heir Ref, at Time) {
-	tx.exec("UPDATE nodes SET left_at = ?, job_types = '[]', config = '{}', listeners = '[]', abandoned = NULL WHERE id = ?", at, id)
+	tx.exec("UPDATE nodes SET left_at = ?, job_types = '[]', config = '{}', listeners = '[]', abandoned = NULL, culprits = NULL WHERE id = ?", at, id)
 	tx.exec("UPDATE fences SET open = FALSE WHERE node_id = ?", id)
 	tx.exec("UPDATE runs SET owner_id = ? WHERE "+isUnfinished+" AND owner_id = ?", heir, id)
 	for _, table := range []string{"catalog", "gate_use"} {

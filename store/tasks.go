@@ -39,9 +39,11 @@ type Task struct {
 	// were cut short.
 	Failures      int `db:"failures" json:",omitempty"`
 	Interruptions int `db:"interruptions" json:",omitempty"`
-	Generation    int `db:"generation" json:",omitempty"`
-	NodeID        Ref `db:"node_id" json:",omitempty"`
-	ChildID       Ref `db:"child_id" json:",omitempty"`
+	// Crashes counts the times that the process died, or was given up, while it ran the job.
+	Crashes    int `db:"crashes" json:",omitempty"`
+	Generation int `db:"generation" json:",omitempty"`
+	NodeID     Ref `db:"node_id" json:",omitempty"`
+	ChildID    Ref `db:"child_id" json:",omitempty"`
 	// StartedAt is when the current attempt began. It is zero between attempts.
 	StartedAt Time `db:"started_at" json:",omitempty"`
 	WakeAt    Time `db:"wake_at" json:",omitempty"`
@@ -56,7 +58,7 @@ type Task struct {
 var (
 	upsertTasks = newBulk("INSERT INTO tasks ({columns}) {rows} ON CONFLICT (run_id, job) DO UPDATE SET {overwrite}", 2,
 		`run_id bigint, job text, state text, attempt bigint, snoozes bigint, failures bigint, interruptions bigint,
-		generation bigint, node_id bigint, child_id bigint, started_at timestamptz, wake_at timestamptz, log_size bigint, cleared text`)
+		generation bigint, node_id bigint, child_id bigint, started_at timestamptz, wake_at timestamptz, log_size bigint, cleared text, crashes bigint`)
 	deleteTasks   = deleteJobsFrom("tasks")
 	deleteResults = deleteJobsFrom("results")
 )
@@ -89,7 +91,7 @@ func (tx *Tx) sealTasks() []batch {
 	rows := make([]any, 0, len(tx.tasks)*len(upsertTasks.columns))
 	for _, t := range tx.tasks {
 		rows = append(rows, t.RunID, t.Job, string(t.State), t.Attempt, t.Snoozes, t.Failures, t.Interruptions,
-			t.Generation, t.NodeID, t.ChildID, t.StartedAt, t.WakeAt, t.LogSize, t.Cleared)
+			t.Generation, t.NodeID, t.ChildID, t.StartedAt, t.WakeAt, t.LogSize, t.Cleared, t.Crashes)
 		t.buffered = false
 	}
 	tx.tasks = nil

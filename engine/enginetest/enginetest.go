@@ -101,7 +101,7 @@ func (e *Engine) open(setup Setup) (err error) {
 	r.Use(e.substitute)
 
 	e.Scheduler, err = engine.Open(e.t.Context(), engine.Options{
-		DB: filepath.Join(e.t.TempDir(), "test.db"), Registry: r, Config: setup.Config, Solo: true, Tick: tick,
+		DB: filepath.Join(e.t.TempDir(), "test.db"), Registry: r, Config: setup.Config, Solo: true, InProcess: true, Tick: tick,
 		Logger: slog.New(slog.NewTextHandler(e.t.Output(), &slog.HandlerOptions{Level: slog.LevelWarn})),
 	})
 	return err

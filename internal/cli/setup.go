@@ -14,6 +14,8 @@ import (
 	"github.com/workflowd/workflowd/config"
 	"github.com/workflowd/workflowd/internal/basic/suggest"
 	"github.com/workflowd/workflowd/internal/input/configfile"
+	"github.com/workflowd/workflowd/internal/process/command"
+	"github.com/workflowd/workflowd/internal/process/isolate"
 	"github.com/workflowd/workflowd/internal/process/memory"
 	"github.com/workflowd/workflowd/internal/process/plugins"
 	"github.com/workflowd/workflowd/registry"
@@ -33,14 +35,32 @@ func (c *code) addFlag(cmd *cobra.Command) {
 
 func (c *code) load(ctx context.Context) (*registry.Registry, error) {
 	r := registry.New()
-	for i, register := range c.linked {
+	err := c.linked.register(r)
+	if err != nil {
+		return nil, err
+	}
+	c.loaded, err = plugins.Load(ctx, r, c.plugins)
+	isolate.Bequeath(c.loaded.Files()...)
+	return r, badInput(err)
+}
+
+func (l linked) register(r *registry.Registry) error {
+	for i, register := range l {
 		if err := register(r); err != nil {
-			return nil, badInputf("Register function %d of this binary: %w", i+1, err)
+			return badInputf("Register function %d of this binary: %w", i+1, err)
 		}
 	}
-	var err error
-	c.loaded, err = plugins.Load(ctx, r, c.plugins)
-	return r, badInput(err)
+	return nil
+}
+
+// ServeIsolated runs one job and exits, if that is what the process was started for.
+func ServeIsolated(register []func(*registry.Registry) error) {
+	isolate.Serve(func(r *registry.Registry, files []*os.File) error {
+		if err := linked(register).register(r); err != nil {
+			return err
+		}
+		return plugins.Reopen(r, files, command.Scratch())
+	})
 }
 
 // warnOfChanges keeps a reload from seeming to have taken in new code.

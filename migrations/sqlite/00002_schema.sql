@@ -156,3 +156,7 @@ WHERE r.status IN ('queued', 'running')
 
 -- The functions that a node has given up, and that have not returned, as a JSON array.
 ALTER TABLE nodes ADD abandoned TEXT;
+
+-- The jobs that a node knows to take a process down, as a JSON array; and how often a task's process has died under it.
+ALTER TABLE nodes ADD culprits TEXT;
+ALTER TABLE tasks ADD crashes INTEGER NOT NULL DEFAULT 0;

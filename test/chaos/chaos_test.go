@@ -46,7 +46,7 @@ func chooseSeed(t *testing.T) uint64 {
 var wanted = []string{
 	"interruptions", "timeouts", "items", "child runs", "scheduled runs", "signals received", "cancels acknowledged",
 	"listeners' calls", "retries of runs", "results kept by a retry", "calls that ended in: snooze",
-	"rejections received", "jobs that succeeded with failed items",
+	"calls that ended in: crash", "rejections received", "jobs that succeeded with failed items",
 	"results: succeeded", "results: failed", "results: skipped", "results: upstream_failed", "results: cancelled",
 }
 

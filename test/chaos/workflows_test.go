@@ -77,6 +77,9 @@ func catalogue(dice *rand.Rand) (workflows map[string]*model.Workflow, forUsers 
 		{Name: "quorum", Jobs: jobs{
 			"list": goJob(model.Habits{Millis: 10, List: 8}),
 			"poll": changed(goJob(model.Habits{Millis: 80, Fail: 30, Skip: 10}, "list"), func(j *model.Job) { j.ForEach, j.MinSucceeded = "list", 2 }),
+			"wreck": changed(goJob(model.Habits{Millis: 30, Crash: 60}, "list"), func(j *model.Job) {
+				j.Isolate, j.Retry, j.AllowFailure = true, tries(2), true
+			}),
 			"sign": {Signal: signalName, Timeout: millis(1000)},
 			"tell": goJob(quick, "poll", "sign"),
 		}},

@@ -91,6 +91,7 @@ func (f *Flow) HasLostJobs() bool { return len(f.lost) > 0 }
 func (f *Flow) InterruptLostJobs() {
 	for _, v := range f.lost {
 		if t := v.task; f.holds(v.Run) && v.triggered && t != nil && t.State == store.TaskRunning && f.isLost(t) {
+			t.Crashes++
 			f.interrupt(v, f.waitResult(v), "the process that ran it ended or lost the database")
 		}
 	}

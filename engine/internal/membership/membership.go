@@ -168,6 +168,7 @@ func (m *Membership) reap(n store.PresentNode) bool {
 	if due := m.dead[n.ID] || n.Expired && (!m.with.Shared || m.with.MayReap()); !due || !m.with.Store.GiveUp(n.ID, m.dead[n.ID], now) {
 		return false
 	}
+	m.Convict(cluster.Read(n.Node).Crashers...)
 	var heir store.Ref
 	if !m.with.Shared && !m.with.Private {
 		heir = m.self.ID

@@ -47,6 +47,7 @@ func (p *Placer) fillWorkers() {
 		}
 		ex := &worker.Execution{Body: way.body, Holds: needs}
 		p.flow.Claim(t.Job, &ex.Assignment)
+		ex.Suspect = p.mayCrash(t.Job)
 		p.launch(ex)
 		// A run that has begun may leave its lane empty, and the next one's jobs
 		// must be in line before the next choice.

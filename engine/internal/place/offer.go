@@ -134,6 +134,7 @@ func (p *Placer) mayOfferMore() bool {
 
 func (p *Placer) offer(e *export) {
 	a := p.flow.Offer(e.job)
+	a.Suspect = p.mayCrash(e.job)
 	spec, err := json.Marshal(a)
 	p.with.Store.Fail(err)
 	p.exports.arrivals++

@@ -56,6 +56,8 @@ type Setup struct {
 	Command func(*job.Command) job.Func
 	// Gauges reads the machine's memory.
 	Gauges func() []memory.Gauge
+	// Convict records jobs that took a process down.
+	Convict func(...cluster.JobName)
 	// Shared is true if other nodes may use the database.
 	Shared bool
 }
@@ -77,6 +79,7 @@ type Placer struct {
 	market    market
 	pressure  pressure
 	abandoned abandoned
+	suspects  suspects
 
 	// alarm rings when a rate lets a job start.
 	alarm     turn.Timer
@@ -90,7 +93,7 @@ type Placer struct {
 func New(s Setup) *Placer {
 	p := &Placer{
 		with: s, queue: dispatch.New[*flow.Job](&config.Config{}), parked: map[*flow.Job]struct{}{}, tidiedAt: map[string]store.Time{},
-		exports: newExports(), market: market{stale: s.Shared},
+		exports: newExports(), suspects: suspects{}, market: market{stale: s.Shared},
 	}
 	if s.Shared {
 		p.gates = newArbiter(s.Store, s.Turn, s.View.Self, p.queue)
@@ -126,6 +129,7 @@ func (p *Placer) Configure(c *config.Config) {
 
 // Ready implements [flow.Workers].
 func (p *Placer) Ready(v *flow.Job) {
+	p.noteSuspect(v)
 	if t := v.Task(); t != nil && t.State == store.TaskOffered {
 		p.adoptOffer(v)
 		return
@@ -194,6 +198,7 @@ func (p *Placer) Hear(news store.News) {
 func (p *Placer) Tick() {
 	p.exports.recallDue = len(p.exports.recalling) > 0
 	p.Hear(store.NewsGates)
+	p.dropSuspects()
 }
 
 // TakeReport frees what an execution held, and gives its outcome to the run's owner.
@@ -208,6 +213,9 @@ func (p *Placer) TakeReport(r *worker.Report) {
 		if ex.Holds.Abandoned {
 			p.forgetAbandoned(ex)
 		}
+	}
+	if r.Crashed && !ex.Spec.Isolate {
+		p.with.Convict(cluster.JobName{Workflow: ex.Workflow, Job: ex.Spec.Name})
 	}
 	switch {
 	case r.Late:

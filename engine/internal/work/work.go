@@ -39,6 +39,8 @@ type Assignment struct {
 	LogSize   int64      `json:",omitempty"`
 	// Cleared has the listeners that have let the attempt go, on other nodes.
 	Cleared []string `json:",omitempty"`
+	// Suspect is true of a Go job that may take its process down, and so should have its own.
+	Suspect bool `json:",omitempty"`
 	// Opening is the run, if the call is that of its run listeners.
 	Opening *job.Run `json:",omitempty"`
 
@@ -95,6 +97,8 @@ type Failure struct {
 	Final   bool          `json:",omitempty"`
 	Advised bool          `json:",omitempty"`
 	Delay   time.Duration `json:",omitempty"`
+	// Crashed is true if the job took down a process of its own.
+	Crashed bool `json:",omitempty"`
 }
 
 // Outcome is how a call ended. Its Failure also has the reason for a skip and the length of a snooze.

@@ -12,6 +12,7 @@ import (
 
 	"github.com/workflowd/workflowd/engine/internal/turn"
 	"github.com/workflowd/workflowd/engine/internal/work"
+	"github.com/workflowd/workflowd/internal/process/isolate"
 	"github.com/workflowd/workflowd/internal/rules/dispatch"
 	"github.com/workflowd/workflowd/job"
 	"github.com/workflowd/workflowd/store"
@@ -39,6 +40,8 @@ type Execution struct {
 	// calledAt is when the body was called.
 	calledAt          atomic.Int64
 	stopped, returned atomic.Bool
+	// isolated is true if the body runs in a process of its own.
+	isolated atomic.Bool
 	// stale is true once its log is no longer wanted, and reported once it has had an outcome.
 	stale, reported atomic.Bool
 }
@@ -103,16 +106,12 @@ func (ex *Execution) work() {
 	r.Output, err = ex.call(ctx)
 }
 
-// call runs the body within the middleware, and checks its output.
+// call runs the body, and checks its output.
 func (ex *Execution) call(ctx context.Context) (store.JSON, error) {
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	}
-	body := ex.Body
-	if ex.Opening == nil && ex.Spec.NeedsWorker() {
-		body = ex.host.Wrap(body)
-	}
-	output, err := body(ctx)
+	output, err := ex.run(ctx)
 	if err != nil {
 		return nil, digest(err)
 	}
@@ -150,6 +149,7 @@ func endingOf(err error) (work.Ending, work.Failure) {
 	if advice, is := errors.AsType[*job.RetryError](err); is {
 		failure.Final, failure.Advised, failure.Delay = advice.Never, true, advice.After
 	}
+	_, failure.Crashed = errors.AsType[*isolate.CrashError](err)
 	return work.Failed, failure
 }
 
@@ -159,8 +159,8 @@ func (ex *Execution) report(r *Report) {
 }
 
 // stop ends the job's context. Go cannot stop a function that ignores that, so
-// after a grace the attempt is ended without it. A command is always killed, and
-// is waited for so that none of its processes meets the next attempt.
+// after a grace the attempt is ended without it. A process is always killed, and
+// is waited for so that nothing of it meets the next attempt.
 func (ex *Execution) stop(why work.Stop) {
 	if why == work.Stale {
 		ex.stale.Store(true)
@@ -170,7 +170,7 @@ func (ex *Execution) stop(why work.Stop) {
 	}
 	ex.cancel(why)
 	grace := stopGrace
-	if ex.Spec.Kind() == job.KindCommand {
+	if ex.Spec.Kind() == job.KindCommand || ex.isolated.Load() {
 		grace = time.Minute
 	}
 	time.AfterFunc(grace, func() {

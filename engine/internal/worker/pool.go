@@ -27,6 +27,8 @@ type Host struct {
 	Ask func(ctx context.Context, a *work.Assignment, info func() job.Info, visit bool) error
 	// Wrap puts a body within the middleware.
 	Wrap func(job.Func) job.Func
+	// Isolate is nil if every Go job is to run in this process.
+	Isolate Isolator
 	// Report and Logged hand an execution's end, and more of its log, to the commit loop.
 	Report func(*Report)
 	Logged func(*Execution)

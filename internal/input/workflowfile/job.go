@@ -38,6 +38,7 @@ var jobKeys = yamlfile.Keys[jobReader]{
 	"allow_failure": func(j *jobReader, v value) { j.AllowFailure = v.Bool() },
 	"exclusive":     func(j *jobReader, v value) { j.Exclusive = v.Bool() },
 	"recover":       func(j *jobReader, v value) { j.NoRecover = !v.Bool() },
+	"isolate":       func(j *jobReader, v value) { j.Isolate = v.Bool() },
 	"pool":          func(j *jobReader, v value) { j.Pool = v.Text() },
 	"memory":        func(j *jobReader, v value) { j.Memory, _ = yamlfile.Parse(v, parse.Bytes) },
 	"priority":      func(j *jobReader, v value) { j.Priority = v.Int() },
@@ -82,7 +83,7 @@ func (j *jobReader) readRetry(v value) {
 // that the check of the graph does not report one mistake a second time.
 func (j *jobReader) fillGaps() {
 	if j.Run == nil && j.Uses == "" && j.NeedsWorker() {
-		j.Run = &job.Command{}
+		j.Run, j.Isolate = &job.Command{}, false
 	}
 	if j.Run == nil {
 		return

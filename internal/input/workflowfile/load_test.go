@@ -217,6 +217,7 @@ func TestOneMistakeIsOneMessage(t *testing.T) {
 		"jobs: {a: {run: ls, env: {X: '${Y:-z}'}}}":              "is not $NAME or ${NAME}",
 		"jobs: {a: {uses: noop, retry: 0}}":                      "retry must be 1 or more",
 		"jobs: {a: {uses: noop, retry: {backoff: 1s}}}":          "no attempts",
+		"jobs: {a: {run: ls, isolate: true}}":                    "isolate goes only with a Go job",
 		"jobs: {a: {uses: noop, recover: maybe}}":                "true or false",
 		"jobs: {a: {uses: noop, priority: 1.5}}":                 "a whole number",
 		"jobs: {a: {uses: noop, priority: 99999999999}}":         "too large",

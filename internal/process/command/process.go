@@ -19,6 +19,8 @@ const linger = 100 * time.Millisecond
 // process is one run of a command, with all the processes that it starts.
 type process struct {
 	command *job.Command
+	// program, if not nil, is started in place of command.
+	program *Program
 	env     []string
 	files   *files
 	// grace and patience are those of the [Runner].
@@ -41,7 +43,7 @@ func (p *process) run(ctx context.Context, log io.Writer) (ending, error) {
 	if err != nil {
 		return ending{}, fmt.Errorf("starting the command: %w", err)
 	}
-	first, err := start(p.command, p.files, &os.ProcAttr{Dir: p.command.Dir, Env: p.env, Files: out.child, Sys: isolation()})
+	first, err := p.start(&os.ProcAttr{Dir: p.command.Dir, Env: p.env, Files: out.child, Sys: isolation()})
 	if err != nil {
 		out.closeChildEnds()
 		out.finish()
@@ -112,7 +114,7 @@ func (p *process) groupIsLive() bool {
 
 // find lists the command's processes: those in its group, and the others.
 func (p *process) find() (members, strays []int) {
-	return findProcesses(p.group, "WORKFLOWD_OUTPUT="+p.files.output)
+	return findProcesses(p.group, markVariable+"="+p.files.output)
 }
 
 // stop sends SIGTERM to the command's processes, and SIGKILL to those that

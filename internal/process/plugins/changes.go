@@ -13,6 +13,7 @@ type Loaded struct {
 	paths []string
 	// contents has the fingerprint of each file as it was loaded.
 	contents map[string]uint64
+	files    []*os.File
 }
 
 // Change is a plugin file that a restart would load differently.

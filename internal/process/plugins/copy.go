@@ -11,6 +11,8 @@ import (
 	"syscall"
 )
 
+const copyPrefix = ".workflowd-plugin-"
+
 // privateCopy copies a plugin to where nothing else writes. The system maps a
 // plugin's file and does not read it, so a write to that file would change the code
 // under the process. The copy can be removed as soon as it is loaded.
@@ -40,7 +42,11 @@ func copyInto(dir, file string) (string, error) {
 		return "", err
 	}
 	defer from.Close()
-	to, err := os.CreateTemp(dir, ".workflowd-plugin-")
+	return writeCopy(dir, from)
+}
+
+func writeCopy(dir string, from io.Reader) (string, error) {
+	to, err := os.CreateTemp(dir, copyPrefix)
 	if err != nil {
 		return "", err
 	}

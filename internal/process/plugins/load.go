@@ -65,6 +65,11 @@ func Load(ctx context.Context, r *registry.Registry, paths []string) (Loaded, er
 			return Loaded{}, blame(c.path, err)
 		}
 		loaded.contents[c.path] = fingerprint(c.source)
+		file, err := os.Open(c.source)
+		if err != nil {
+			return Loaded{}, blame(c.path, err)
+		}
+		loaded.files = append(loaded.files, file)
 	}
 	return loaded, nil
 }

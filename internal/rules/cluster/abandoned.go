@@ -21,7 +21,7 @@ type Hung []Abandoned
 // Bars reports whether a node with that many workers starts no more of a job.
 // Abandoned functions hold no workers, so only this keeps them from piling up.
 func (h Hung) Bars(workflow string, j *job.Job, workers int) bool {
-	if len(h) < workers {
+	if len(h) < workers || j.Isolate {
 		return false
 	}
 	for _, a := range h {

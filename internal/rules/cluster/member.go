@@ -26,17 +26,22 @@ type Member struct {
 	Types    []string
 	Profiles []listener.Profile
 	Hung     Hung
+	// Crashers are the jobs that it knows to take a process down.
+	Crashers []JobName
 	// Hungry is true if it has a worker to spare, and Runs counts the running runs that it owns.
 	Hungry bool
 	Runs   int
 }
+
+// JobName names a job of a workflow, in all its runs and items.
+type JobName struct{ Workflow, Job string }
 
 // Read decodes a node's row. What cannot be read counts as absent, so that one
 // node's row stops no other node.
 func Read(n store.Node) *Member {
 	m := &Member{Node: n}
 	_ = errors.Join(json.Unmarshal(n.Config, &m.Own), json.Unmarshal(n.JobTypes, &m.Types), json.Unmarshal(n.Listeners, &m.Profiles))
-	_ = json.Unmarshal([]byte(n.Abandoned), &m.Hung)
+	_ = errors.Join(json.Unmarshal([]byte(n.Abandoned), &m.Hung), json.Unmarshal([]byte(n.Culprits), &m.Crashers))
 	return m
 }
 

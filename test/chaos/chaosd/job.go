@@ -32,6 +32,10 @@ func (w *witness) run(ctx context.Context) (json.RawMessage, error) {
 	job.Logger(ctx).Info("working", "attempt", info.Attempt)
 	verdict, output, err := act(ctx, info, habits)
 	w.write(info, model.Entry{Verdict: verdict, Output: output})
+	if verdict == model.Crash {
+		go panic("the dice said crash")
+		time.Sleep(time.Hour)
+	}
 	return output, err
 }
 
@@ -51,6 +55,8 @@ func act(ctx context.Context, info job.Info, habits model.Habits) (model.Verdict
 		return model.Stopped, nil, err
 	}
 	switch {
+	case habits.Crash > 0 && chance(habits.Crash):
+		return model.Crash, nil, nil
 	case chance(habits.Snooze):
 		return model.Snooze, nil, job.Snooze(dawdle)
 	case chance(habits.Skip):

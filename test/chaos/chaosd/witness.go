@@ -44,7 +44,7 @@ func (w *witness) begin(ctx context.Context, info job.Info) error {
 	if err != nil {
 		return err
 	}
-	e := model.Entry{Key: info.IdempotencyKey, Daemon: os.Getpid(), Item: attempt.Item(), Committed: w.committed(ctx, info.RunID)}
+	e := model.Entry{Key: info.IdempotencyKey, Daemon: daemonPID(), Item: attempt.Item(), Committed: w.committed(ctx, info.RunID)}
 	e.Owner = w.owner(ctx, info.RunID)
 	defer func() { w.write(info, e) }()
 	inputs := map[string]json.RawMessage{}
@@ -87,3 +87,14 @@ func (w *witness) committed(ctx context.Context, run int64) map[string]string {
 	}
 	return statuses
 }
+
+// daemonPID is the parent's in a process that was started for one job.
+func daemonPID() int {
+	if os.Args[1] != "serve" {
+		return parent
+	}
+	return os.Getpid()
+}
+
+// parent is read at the start, since an orphan has another.
+var parent = os.Getppid()

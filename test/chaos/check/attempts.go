@@ -77,10 +77,11 @@ func (t *trial) checkVerdict(name string, number int, a attempt) (end model.Entr
 	if timedOut {
 		t.Seen["timeouts"]++
 	}
+	crashed := end.Verdict == model.Crash && strings.Contains(a.cause, "panic: the dice said crash")
 	agrees := map[string]bool{
 		succeeded: end.Verdict == model.Succeed,
 		skipped:   end.Verdict == model.Skip,
-		failed:    end.Verdict == model.Fail || end.Verdict == model.GiveUp || timedOut,
+		failed:    end.Verdict == model.Fail || end.Verdict == model.GiveUp || timedOut || crashed,
 		cancelled: true,
 		// An attempt that was cancelled before its body began leaves no row.
 		"": end.Verdict == "",

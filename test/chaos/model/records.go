@@ -64,6 +64,8 @@ const (
 	GiveUp Verdict = "give up"
 	Skip   Verdict = "skip"
 	Snooze Verdict = "snooze"
+	// Crash is a panic in a goroutine of the body's own.
+	Crash Verdict = "crash"
 	// Stopped is a body that was told to stop, and did.
 	Stopped Verdict = "stopped"
 )

@@ -45,6 +45,7 @@ type Job struct {
 	Timeout      Duration `json:"timeout,omitempty"`
 	AllowFailure bool     `json:"allow_failure,omitempty"`
 	Recover      *bool    `json:"recover,omitempty"`
+	Isolate      bool     `json:"isolate,omitempty"`
 	Exclusive    bool     `json:"exclusive,omitempty"`
 	Pool         string   `json:"pool,omitempty"`
 	SkipExitCode int      `json:"skip_exit_code,omitempty"`
@@ -62,7 +63,7 @@ type Retry struct {
 	Backoff  Duration `json:"backoff"`
 }
 
-// Habits say how a job behaves. Fail, Skip, Snooze and Hang are chances in a hundred.
+// Habits say how a job behaves. Fail, Skip, Snooze, Hang and Crash are chances in a hundred.
 type Habits struct {
 	// Millis is the longest that it works for.
 	Millis int `json:"millis,omitempty"`
@@ -71,6 +72,8 @@ type Habits struct {
 	Snooze int `json:"snooze,omitempty"`
 	// Hang is to work until it is stopped.
 	Hang int `json:"hang,omitempty"`
+	// Crash is to take its process down, and is for isolated jobs.
+	Crash int `json:"crash,omitempty"`
 	// List makes the output an array of up to that many elements.
 	List int `json:"list,omitempty"`
 	// Pad is added to the output's length, since large outputs travel another way.

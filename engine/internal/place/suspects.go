@@ -1,0 +1,51 @@
+package place
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/workflowd/workflowd/engine/internal/flow"
+	"github.com/workflowd/workflowd/internal/rules/cluster"
+)
+
+// A process that dies does not say which Go job killed it. So each that was running
+// through repeated crashes runs next in a process of its own, where the innocent go
+// on and the culprit fails alone. Its other items and runs have the same code, and
+// are kept apart too: while it is a suspect and, if it then crashes, from there on.
+
+// suspects has the jobs that were suspected when they became ready.
+type suspects map[cluster.JobName]map[*flow.Job]struct{}
+
+func nameOf(v *flow.Job) cluster.JobName {
+	return cluster.JobName{Workflow: v.Run.Workflow, Job: v.Spec.Name}
+}
+
+func (p *Placer) noteSuspect(v *flow.Job) {
+	if !p.flow.IsSuspect(v) {
+		return
+	}
+	name := nameOf(v)
+	if p.suspects[name] == nil {
+		p.suspects[name] = map[*flow.Job]struct{}{}
+	}
+	p.suspects[name][v] = struct{}{}
+}
+
+// dropSuspects forgets those that have ended, or gone to another node.
+func (p *Placer) dropSuspects() {
+	for name, jobs := range p.suspects {
+		if maps.DeleteFunc(jobs, func(v *flow.Job, _ struct{}) bool { return !p.flow.IsSuspect(v) }); len(jobs) == 0 {
+			delete(p.suspects, name)
+		}
+	}
+}
+
+// mayCrash reports whether a job's next call should have a process of its own.
+func (p *Placer) mayCrash(v *flow.Job) bool {
+	if !v.Spec.IsGo() {
+		return false
+	}
+	name := nameOf(v)
+	return p.suspects[name] != nil ||
+		slices.ContainsFunc(p.with.View.Members, func(m *cluster.Member) bool { return slices.Contains(m.Crashers, name) })
+}
