@@ -37,6 +37,7 @@ jobs:
 `
 
 func TestTheRealBinary(t *testing.T) {
+	t.Parallel()
 	binary, plugin := rig.Build(t, "./cmd/workflowd"), filepath.Join(t.TempDir(), "steps.so")
 	rig.Run(t, nil, binary, "plugin", "build", "testdata/steps", "-o", plugin)
 
@@ -57,6 +58,8 @@ func TestTheRealBinary(t *testing.T) {
 		s.finish("first/1=succeeded long/1=interrupted long/2=succeeded next/1=succeeded")
 	}
 
+	t.Run("an isolated job harms nothing else", func(t *testing.T) { testAnIsolatedJobHarmsNothingElse(t, binary) })
+	t.Run("a shortage of descriptors uses no attempt", func(t *testing.T) { testAShortageOfDescriptorsUsesNoAttempt(t, binary) })
 	t.Run("only the interrupted job runs again", func(t *testing.T) { resumeChain(beginChain(t)) })
 
 	t.Run("a run waits for a missing plugin", func(t *testing.T) {

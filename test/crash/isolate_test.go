@@ -48,9 +48,8 @@ jobs:
   snooze: {uses: misbehave, isolate: true, with: {how: snooze}}
 `
 
-func TestAnIsolatedJobOfAPluginHarmsNothingElse(t *testing.T) {
-	t.Parallel()
-	s, temp := newSite(t, rig.Build(t, "./cmd/workflowd"), isolated), t.TempDir()
+func testAnIsolatedJobHarmsNothingElse(t *testing.T, binary string) {
+	s, temp := newSite(t, binary, isolated), t.TempDir()
 	source, err := os.ReadFile("testdata/jobs/jobs.go")
 	must(t, err)
 	dir := t.TempDir()

@@ -21,6 +21,7 @@ func (ex *Execution) run(ctx context.Context) (json.RawMessage, error) {
 	if ex.host.Isolate != nil && (ex.Spec.Isolate || ex.Suspect && isolate.Supported()) {
 		ex.isolated.Store(true)
 		output, err := ex.host.Isolate(ctx, ex.Spec, stopGrace)
+		ex.noteShortage(err)
 		// A job that never asked for a process of its own must not fail for want of one.
 		if ex.Spec.Isolate || !errors.Is(err, isolate.ErrNotBegun) {
 			return output, err
@@ -28,5 +29,13 @@ func (ex *Execution) run(ctx context.Context) (json.RawMessage, error) {
 		ex.isolated.Store(false)
 		ex.host.Log.Warn("a job that is suspected of a crash has to run in the daemon", "run", ex.RunID, "job", ex.Job, "cause", err)
 	}
-	return ex.host.Wrap(ex.Body)(ctx)
+	if ex.Spec.IsGo() {
+		return ex.host.Wrap(ex.Body)(ctx)
+	}
+	// Middleware may put an error of its own in the place of the command's.
+	return ex.host.Wrap(func(ctx context.Context) (json.RawMessage, error) {
+		output, err := ex.Body(ctx)
+		ex.noteShortage(err)
+		return output, err
+	})(ctx)
 }

@@ -42,6 +42,8 @@ type Execution struct {
 	stopped, returned atomic.Bool
 	// isolated is true if the body runs in a process of its own.
 	isolated atomic.Bool
+	// shortage is what kept the last call from starting its process, if the daemon lacked something.
+	shortage atomic.Pointer[error]
 	// stale is true once its log is no longer wanted, and reported once it has had an outcome.
 	stale, reported atomic.Bool
 }
@@ -90,20 +92,31 @@ func (ex *Execution) work() {
 		r.Ending, r.Cleared, err = work.Visited, ex.Cleared, refusal
 		return
 	}
-	r.StartedAt, began = ex.host.Now(), time.Now()
-	ex.calledAt.Store(int64(r.StartedAt))
+	for waits := 0; ; waits++ {
+		r.StartedAt, began = ex.host.Now(), time.Now()
+		ex.calledAt.Store(int64(r.StartedAt))
+		if r.Output, err = ex.callInTime(&stop); err == nil || stop != nil || !ex.outwaitShortage(waits) {
+			return
+		}
+		err = work.ErrGoexit
+	}
+}
+
+// callInTime is call within the job's timeout. However it ends, it sets stop to why
+// the job's context had ended.
+func (ex *Execution) callInTime(stop *error) (store.JSON, error) {
 	ctx := ex.ctx
 	if ex.timeout > 0 {
 		timed, cancel := context.WithTimeoutCause(ctx, ex.timeout, work.TimedOut)
 		unwatch := context.AfterFunc(timed, func() { ex.stop(work.TimedOut) })
 		defer func() {
 			unwatch()
-			stop = context.Cause(timed)
+			*stop = context.Cause(timed)
 			cancel()
 		}()
 		ctx = timed
 	}
-	r.Output, err = ex.call(ctx)
+	return ex.call(ctx)
 }
 
 // call runs the body, and checks its output.

@@ -1,6 +1,7 @@
 package command
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -23,7 +24,7 @@ func (e ending) succeeded() bool {
 }
 
 // verdict is the job's error, for a command that did not succeed.
-func (p *process) verdict(e ending) error {
+func (p *process) verdict(ctx context.Context, e ending) error {
 	c, code := p.command, e.status.ExitStatus()
 	cause := fmt.Sprintf("exit code %d", code)
 	if e.status.Signaled() {
@@ -49,5 +50,5 @@ func (p *process) verdict(e ending) error {
 	if p.files.wereCleaned() {
 		cause += "; " + cleanedAway
 	}
-	return p.files.withRetryAfter(errors.New(cause))
+	return p.files.withRetryAfter(ctx, errors.New(cause))
 }

@@ -2,14 +2,13 @@ package command
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
-	"os"
 	"strings"
-	"syscall"
 	"unicode/utf8"
 
 	"github.com/workflowd/workflowd/job"
@@ -23,8 +22,8 @@ var errOutputTooLarge = errors.New("the output in WORKFLOWD_OUTPUT is over the l
 
 // readOutput returns the JSON that a command wrote, or nil if it wrote none. A write
 // that came after its folder was removed leaves no trace but a complaint in stderr.
-func (f *files) readOutput(stderr string) (json.RawMessage, error) {
-	content, err := readWritten(f.output, "WORKFLOWD_OUTPUT", job.MaxOutputSize+outputPadding)
+func (f *files) readOutput(ctx context.Context, stderr string) (json.RawMessage, error) {
+	content, err := readWritten(ctx, f.output, "WORKFLOWD_OUTPUT", job.MaxOutputSize+outputPadding)
 	switch {
 	case errors.Is(err, fs.ErrNotExist) && f.wereCleaned() && (f.creations.mayInclude(f.output) || strings.Contains(stderr, f.output)):
 		return nil, errors.New("the output in WORKFLOWD_OUTPUT is lost: " + cleanedAway)
@@ -40,9 +39,8 @@ func (f *files) readOutput(stderr string) (json.RawMessage, error) {
 }
 
 // readWritten returns the start of a file that a command may have written.
-func readWritten(path, variable string, limit int64) ([]byte, error) {
-	// Without O_NONBLOCK, opening a FIFO would wait for a writer.
-	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+func readWritten(ctx context.Context, path, variable string, limit int64) ([]byte, error) {
+	file, err := openWritten(ctx, path)
 	if err != nil {
 		return nil, fmt.Errorf("reading %s: %w", variable, err)
 	}

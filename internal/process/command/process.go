@@ -41,13 +41,13 @@ func (p *process) run(ctx context.Context, log io.Writer) (ending, error) {
 
 	out, err := openStreams(log)
 	if err != nil {
-		return ending{}, fmt.Errorf("starting the command: %w", err)
+		return ending{}, NotStarted(fmt.Errorf("starting the command: %w", err))
 	}
 	first, err := p.start(&os.ProcAttr{Dir: p.command.Dir, Env: p.env, Files: out.child, Sys: isolation()})
 	if err != nil {
 		out.closeChildEnds()
 		out.finish()
-		return ending{}, err
+		return ending{}, NotStarted(err)
 	}
 	p.group = first.Pid
 	unwatched := p.files.watchdog.watch(p.group)

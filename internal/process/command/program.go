@@ -34,7 +34,7 @@ type Exit struct {
 func (r *Runner) Run(ctx context.Context, program Program, log io.Writer) (Exit, error) {
 	files, err := r.newFiles()
 	if err != nil {
-		return Exit{}, err
+		return Exit{}, NotStarted(err)
 	}
 	defer files.remove()
 	files.unwritten.Close()

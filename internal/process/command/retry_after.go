@@ -1,6 +1,7 @@
 package command
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -21,8 +22,8 @@ var (
 )
 
 // withRetryAfter adds to a failure the delay that the command asked for, if any.
-func (f *files) withRetryAfter(failure error) error {
-	content, err := readWritten(f.retryAfter, "WORKFLOWD_RETRY_AFTER", 256)
+func (f *files) withRetryAfter(ctx context.Context, failure error) error {
+	content, err := readWritten(ctx, f.retryAfter, "WORKFLOWD_RETRY_AFTER", 256)
 	text := strings.TrimSpace(strings.TrimPrefix(string(content), "\uFEFF"))
 	if errors.Is(err, fs.ErrNotExist) || err == nil && text == "" {
 		return failure

@@ -58,11 +58,11 @@ func (r *Runner) Job(c *job.Command) job.Func {
 		}
 		files, err := r.newFiles()
 		if err != nil {
-			return nil, err
+			return nil, NotStarted(err)
 		}
 		defer files.remove()
 		if err := files.writeInputs(ctx, attempt); err != nil {
-			return nil, fmt.Errorf("writing WORKFLOWD_INPUTS and WORKFLOWD_UPSTREAM: %w", err)
+			return nil, NotStarted(fmt.Errorf("writing WORKFLOWD_INPUTS and WORKFLOWD_UPSTREAM: %w", err))
 		}
 		env, err := environment(c, attempt, files, r.secrets)
 		if err != nil {
@@ -74,9 +74,9 @@ func (r *Runner) Job(c *job.Command) job.Func {
 			return nil, err
 		}
 		if !end.succeeded() {
-			return nil, p.verdict(end)
+			return nil, p.verdict(ctx, end)
 		}
-		return files.readOutput(end.stderr)
+		return files.readOutput(ctx, end.stderr)
 	}
 }
 

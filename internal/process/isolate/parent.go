@@ -77,6 +77,8 @@ func Call(ctx context.Context, runner *command.Runner, spec *job.Job, grace time
 		return c.last.Output, c.last.Fault.err()
 	case ctx.Err() != nil:
 		return nil, context.Cause(ctx)
+	case errors.Is(err, command.ErrShortage):
+		return nil, err
 	case err != nil:
 		return nil, fmt.Errorf("%w: %w", ErrNotBegun, err)
 	case c.last.Topic == cannotLoad:
@@ -114,13 +116,13 @@ func (c *conversation) hold(ctx context.Context, runner *command.Runner, grace t
 	}
 	childIn, out, err := os.Pipe()
 	if err != nil {
-		return command.Exit{}, err
+		return command.Exit{}, command.NotStarted(err)
 	}
 	defer out.Close()
 	defer childIn.Close()
 	in, childOut, err := os.Pipe()
 	if err != nil {
-		return command.Exit{}, err
+		return command.Exit{}, command.NotStarted(err)
 	}
 	defer in.Close()
 
