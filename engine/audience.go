@@ -17,7 +17,7 @@ type audience struct{ loop *loop }
 
 func (a audience) RunChanged(change flow.Change, row *store.Run) {
 	l, s := a.loop, a.loop.scheduler
-	switch change {
+	switch l.noteClaim(change, row); change {
 	case flow.RunQueued:
 		l.emitRun(RunQueued, row)
 	case flow.RunStarted:

@@ -75,6 +75,21 @@ func TestACancelOfALargeQueuedRunOutlivesACrash(t *testing.T) {
 	})
 }
 
+func TestARunBehindOneThatIsBeingCancelledStillStarts(t *testing.T) {
+	l, w := newLatch(), flow("w")
+	// With this many jobs, a lane holds one run at a time.
+	for i := range 10_001 {
+		w.Jobs = append(w.Jobs, step(fmt.Sprint(i), succeed))
+	}
+	r := startRig(t, engine.Options{DB: testdb.SQLite(t), Config: config.Config{Workers: 1}}, w, flow("block", step("a", l.body)))
+	r.start("block")
+	first, second, third := r.start("w"), r.start("w"), r.start("w")
+	r.cancel(second)
+	r.cancel(first)
+	l.open()
+	r.await(engine.RunStarted, third, "")
+}
+
 func TestARetryOfManyItemsTakesSmallTransactionsAndOutlivesACrash(t *testing.T) {
 	const items = 10_000
 	testdb.Each(t, func(t *testing.T, db string) {

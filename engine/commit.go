@@ -35,6 +35,7 @@ type loop struct {
 	plans      *plans.Catalog
 	registered schedule.Registered
 	publisher  publisher
+	claims     claims
 	// since is when this node began to fire schedules.
 	since    store.Time
 	draining bool
@@ -61,6 +62,7 @@ type transaction struct{ *store.Tx }
 
 func newLoop(s *Scheduler) *loop {
 	l := &loop{scheduler: s, registered: schedule.Registered{}, drained: make(chan struct{}), gone: make(chan struct{})}
+	l.claims.runs = map[int64]bool{}
 	l.markDrained = sync.OnceFunc(func() { close(l.drained) })
 	l.members = membership.New(membership.Setup{
 		Store: &l.tx, Turn: &l.turn, Log: s.log, Shared: s.store.Shared(), Private: s.role.private, MayReap: s.lease.steady,
@@ -174,6 +176,7 @@ func (l *loop) forget(cause error) {
 	l.scheduler.workers.Rollback()
 	if errors.Is(cause, store.ErrFenced) && l.members.View.Self != 0 {
 		l.members.Fenced()
+		l.claims.lost = true
 		l.scheduler.workers.StopAll(work.Stale)
 	}
 }

@@ -32,6 +32,8 @@ func (l *loop) decide(b *batch) {
 	}
 	l.resolve()
 	l.followNews()
+	l.reclaim()
+	l.resolve()
 	for _, r := range b.requests {
 		if r.err = r.ctx.Err(); r.err == nil && r.apply != nil && l.tx.Err() == nil {
 			r.err = r.apply(l)
@@ -41,8 +43,9 @@ func (l *loop) decide(b *batch) {
 	l.handOverIfDraining()
 	l.flow.Resume()
 	l.resolve()
-	l.dispatch()
-	l.answerMail()
+	for l.dispatch(); len(l.unanswered) > 0 && l.tx.Err() == nil; l.dispatch() {
+		l.answerMail()
+	}
 	l.save(b.flags)
 }
 

@@ -78,6 +78,9 @@ func (s *Scheduler) forward(ctx context.Context, o flow.Order, by int64) (job.Ru
 }
 
 func (l *loop) obeyByMail(o *order) {
+	if l.isVoid(o) {
+		return
+	}
 	row, err := l.flow.Obey(o.Order)
 	l.resolve()
 	_, moved := errors.AsType[*flow.ElsewhereError](err)

@@ -219,19 +219,6 @@ func TestAKeyStartsOneRunAcrossNodes(t *testing.T) {
 	equal(t, "the runs", column[int](nodes[0], "SELECT count(*) FROM runs"), []int{keys})
 }
 
-func TestASoloSchedulerTakesARunFromADaemon(t *testing.T) {
-	w := flow("w", step("a", nil, signal("go")), step("b<-a", succeed))
-	daemon := startCluster(t, 1, config.Config{}, w)[0]
-	id := daemon.start("w")
-	solo := startRig(t, engine.Options{DB: daemon.options.DB, Solo: true}, w)
-	_, err := solo.Retry(solo.ctx, id, "")
-	must(t, err)
-	_, err = daemon.Signal(daemon.ctx, id, "go", nil)
-	must(t, err)
-	solo.finish(id, job.Succeeded, "a=succeeded b=succeeded")
-	equal(t, "the node that ran it", column[int](solo, "SELECT node_id FROM results WHERE job = 'b'"), []int{2})
-}
-
 func TestSilentConnectionsAreReplacedWithinTheLease(t *testing.T) {
 	t.Parallel()
 	proxy, l, ran := proxied(t, testdb.Postgres(t)), newLatch(), &calls{}

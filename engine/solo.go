@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"errors"
+	"time"
 
 	"github.com/workflowd/workflowd/engine/internal/flow"
 	"github.com/workflowd/workflowd/engine/internal/plans"
@@ -57,36 +58,92 @@ func (s *Scheduler) adoptToRetry(ctx context.Context, id int64, from string) (ru
 
 // adopt makes an unfinished run's family a solo node's own, and reports whether it did.
 func (s *Scheduler) adopt(ctx context.Context, id int64) (run job.Run, adopted bool, err error) {
-	for s.role.private {
-		var row *store.Run
-		err = s.submit(ctx, request{
-			apply: func(l *loop) (err error) {
-				if row = l.flow.Row(id); row == nil || row.Status.Ended() {
-					return nil
-				}
-				if row, err = l.flow.Acquire(id); err == nil {
-					l.flow.Adopt(row)
-				}
-				return err
-			},
-			committed: func(l *loop) {
-				if row != nil {
-					run, adopted = l.flow.Latest(row).Public(), row.OwnerID != 0
-				}
-			},
-		})
-		elsewhere, is := errors.AsType[*flow.ElsewhereError](err)
-		if !is {
-			break
-		}
-		if _, err = s.forward(ctx, flow.Order{Action: flow.HandOver, RunID: id}, elsewhere.RunID); err != nil && !errors.Is(err, turn.ErrBusy) {
-			break
-		}
+	if !s.role.private {
+		return job.Run{}, false, nil
 	}
+	var row *store.Run
+	err = s.submit(ctx, request{
+		apply: func(l *loop) (err error) {
+			row, err = l.claim(id)
+			return err
+		},
+		committed: func(l *loop) {
+			if adopted = row != nil; adopted {
+				run = l.flow.Latest(row).Public()
+			}
+		},
+	})
 	if err != nil {
 		return job.Run{}, false, err
 	}
 	return run, adopted, nil
+}
+
+// claims is the runs that a solo node works on. It loses them if it is given up for
+// dead, and must ask for them again.
+type claims struct {
+	runs    map[int64]bool
+	lost    bool
+	timer   turn.Timer
+	askedAt store.Time
+}
+
+// noteClaim keeps a solo node's claims up with what happens to its runs.
+func (l *loop) noteClaim(change flow.Change, row *store.Run) {
+	if !l.scheduler.role.private {
+		return
+	}
+	id, gone := row.ID, change == flow.RunEnded || change == flow.RunLeft
+	if gone || row.ParentID == 0 || !l.flow.Owns(int64(row.ParentID)) {
+		l.turn.After(func() {
+			if l.claims.runs[id] = true; gone {
+				delete(l.claims.runs, id)
+			}
+		})
+	}
+}
+
+// claim returns a run that is now this node's, or nil if it has ended. While another
+// node has it, it asks that one to let go, and fails with [turn.ErrBusy].
+func (l *loop) claim(id int64) (*store.Run, error) {
+	if row := l.flow.Row(id); row == nil || row.Status.Ended() {
+		return nil, nil
+	}
+	row, err := l.flow.Acquire(id)
+	if elsewhere, is := errors.AsType[*flow.ElsewhereError](err); is {
+		if l.turn.Now.Sub(l.claims.askedAt).Abs() >= time.Second {
+			l.claims.askedAt = l.turn.Now
+			post{l}.toOwner(elsewhere.RunID, letter{Order: &order{Order: flow.Order{Action: flow.HandOver, RunID: id}, ReplyTo: l.members.View.Self}})
+		}
+		return nil, turn.ErrBusy
+	}
+	if err != nil || row.Status.Ended() {
+		return nil, err
+	}
+	l.flow.Adopt(row)
+	l.noteClaim(flow.RunArrived, row)
+	return row, nil
+}
+
+// reclaim gets back the runs that the node had before it was given up.
+func (l *loop) reclaim() {
+	c := &l.claims
+	if !c.lost {
+		return
+	}
+	busy := false
+	for id := range c.runs {
+		_, err := l.claim(id)
+		busy = busy || errors.Is(err, turn.ErrBusy)
+	}
+	if l.turn.After(func() { c.lost = busy }); busy {
+		l.turn.SetBy(&c.timer, l.turn.Now.Add(10*turn.Pause))
+	}
+}
+
+// isVoid reports whether an order asks for a run on behalf of a node that no longer needs it.
+func (l *loop) isVoid(o *order) bool {
+	return o.Action == flow.HandOver && (o.ReplyTo == l.members.View.Self || l.members.Gone(o.ReplyTo))
 }
 
 // checkRunnable refuses a start that could only wait for something that no node

@@ -129,7 +129,7 @@ func (f *Flow) leaveLane(r *Run) {
 func (f *Flow) refillLane() {
 	l := f.emptyLanes[len(f.emptyLanes)-1]
 	f.emptyLanes = f.emptyLanes[:len(f.emptyLanes)-1]
-	if l.inMemory == 0 && l.onDisk != 0 {
+	for l.inMemory == 0 && l.onDisk != 0 && f.store.Err() == nil {
 		f.load(f.claimFrom(l)...)
 	}
 	if l.inMemory == 0 && f.backlog.lanes[l.key] == l {

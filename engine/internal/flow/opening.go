@@ -54,7 +54,8 @@ type opening struct{}
 
 func (opening) assign(v *Job, a *work.Assignment) {
 	a.Opening = new(v.Run.Public())
-	a.Opening.Status = job.Running
+	// The assignment has the params already.
+	a.Opening.Status, a.Opening.Params = job.Running, nil
 }
 
 // began leaves the run in its lane, or the listeners would draw a whole queue into memory.

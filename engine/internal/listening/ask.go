@@ -2,6 +2,7 @@ package listening
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"slices"
 
@@ -19,8 +20,10 @@ func (c *Caller) Ask(ctx context.Context, a *work.Assignment, describe func() jo
 		return nil
 	}
 	if a.Opening != nil {
+		run := *a.Opening
+		run.Params = json.RawMessage(slices.Clone(a.Params))
 		return askEach(a, entries, func(name string, l listener.RunListener) error {
-			return c.guard(ctx, name, func(ctx context.Context) error { return l.RunToBeExecuted(ctx, *a.Opening) })
+			return c.guard(ctx, name, func(ctx context.Context) error { return l.RunToBeExecuted(ctx, run) })
 		})
 	}
 	info := describe()
