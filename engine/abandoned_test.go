@@ -66,3 +66,29 @@ func TestAbandonedFunctionsHoldUpOnlyTheirOwnKind(t *testing.T) {
 		})
 	}
 }
+
+func TestAnAbandonedFunctionHoldsItsExclusiveJobOnEveryNode(t *testing.T) {
+	t.Parallel()
+	began, release := make(chan struct{}, 2), make(chan struct{})
+	stubborn := func(context.Context) (json.RawMessage, error) {
+		began <- struct{}{}
+		<-release
+		return nil, nil
+	}
+	options := engine.Options{DB: testdb.Postgres(t), Config: config.Config{Workers: 1, Tenants: map[string]config.Tenant{"t": {Slots: 1}}}}
+	w, other := flow("w", step("a", stubborn, job.Exclusive())), flow("other", step("b", succeed))
+	w.Tenant, other.Tenant = "t", "t"
+	first := startRig(t, options, w, other)
+	id := first.start("w")
+	receive(t, began)
+	_, err := first.Cancel(first.ctx, id)
+	must(t, err)
+	first.finish(id, job.Cancelled, "a=cancelled")
+
+	second := startRig(t, options, w, other)
+	held := second.start("w")
+	second.finish(second.start("other"), job.Succeeded, "b=succeeded")
+	equal(t, "the calls while it is held", len(began), 0)
+	close(release)
+	second.finish(held, job.Succeeded, "a=succeeded")
+}

@@ -16,7 +16,7 @@ const crashing = `
 jobs:
   list: {run: 'echo [1,2,3,4,5,6] > $WORKFLOWD_OUTPUT'}
   culprit: {uses: misbehave, for_each: list, with: {how: %s}}
-  bystander: {uses: misbehave, with: {how: bystand}, priority: 1}
+  bystander: {uses: bystand, priority: 1}
 `
 
 func TestAJobThatCrashesTheDaemonFailsAlone(t *testing.T) {
@@ -28,6 +28,7 @@ func TestAJobThatCrashesTheDaemonFailsAlone(t *testing.T) {
 		nodes      int
 	}{
 		{"goroutine", "ended with panic: the goroutine's own...jobs.go:", testdb.SQLite, 1},
+		{"straggler", "ended with panic: the straggler's own", testdb.SQLite, 1},
 		{"killed", "was killed", testdb.SQLite, 1},
 		{"exit", "exited with status 7", testdb.Postgres, 2},
 	} {

@@ -14,7 +14,7 @@ const mostCulprits = 256
 // Convict records that some jobs take their process down. Every node then keeps them
 // apart. The record passes to whoever gives this node up for dead, and ends if it
 // leaves in good order, as it does for new code to be deployed.
-func (m *Membership) Convict(jobs ...cluster.JobName) {
+func (m *Membership) Convict(jobs ...cluster.Code) {
 	for _, name := range jobs {
 		if s := m.self; !slices.Contains(s.Crashers, name) {
 			s.Crashers = append(s.Crashers[max(0, len(s.Crashers)+1-mostCulprits):], name)

@@ -57,7 +57,7 @@ type Setup struct {
 	// Gauges reads the machine's memory.
 	Gauges func() []memory.Gauge
 	// Convict records jobs that took a process down.
-	Convict func(...cluster.JobName)
+	Convict func(...cluster.Code)
 	// Shared is true if other nodes may use the database.
 	Shared bool
 }
@@ -215,7 +215,7 @@ func (p *Placer) TakeReport(r *worker.Report) {
 		}
 	}
 	if r.Crashed && !ex.Spec.Isolate {
-		p.with.Convict(cluster.JobName{Workflow: ex.Workflow, Job: ex.Spec.Name})
+		p.with.Convict(cluster.CodeName(ex.Workflow, ex.Spec))
 	}
 	switch {
 	case r.Late:

@@ -10,14 +10,17 @@ import (
 
 // A process that dies does not say which Go job killed it. So each that was running
 // through repeated crashes runs next in a process of its own, where the innocent go
-// on and the culprit fails alone. Its other items and runs have the same code, and
+// on and the culprit fails alone. Other jobs with the same code
 // are kept apart too: while it is a suspect and, if it then crashes, from there on.
 
 // suspects has the jobs that were suspected when they became ready.
-type suspects map[cluster.JobName]map[*flow.Job]struct{}
+type suspects map[cluster.Code]map[*flow.Job]struct{}
 
-func nameOf(v *flow.Job) cluster.JobName {
-	return cluster.JobName{Workflow: v.Run.Workflow, Job: v.Spec.Name}
+// nameOf keeps a mere suspicion of a job type to one workflow.
+func nameOf(v *flow.Job) cluster.Code {
+	code := cluster.CodeName(v.Run.Workflow, v.Spec)
+	code.Workflow = v.Run.Workflow
+	return code
 }
 
 func (p *Placer) noteSuspect(v *flow.Job) {
@@ -45,7 +48,7 @@ func (p *Placer) mayCrash(v *flow.Job) bool {
 	if !v.Spec.IsGo() {
 		return false
 	}
-	name := nameOf(v)
-	return p.suspects[name] != nil ||
-		slices.ContainsFunc(p.with.View.Members, func(m *cluster.Member) bool { return slices.Contains(m.Crashers, name) })
+	code := cluster.CodeName(v.Run.Workflow, v.Spec)
+	return p.suspects[nameOf(v)] != nil ||
+		slices.ContainsFunc(p.with.View.Members, func(m *cluster.Member) bool { return slices.Contains(m.Crashers, code) })
 }

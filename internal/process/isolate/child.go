@@ -10,9 +10,11 @@ import (
 	"maps"
 	"os"
 	"os/signal"
+	"runtime"
 	"runtime/debug"
 	"sync"
 	"syscall"
+	"time"
 
 	"github.com/workflowd/workflowd/job"
 	"github.com/workflowd/workflowd/registry"
@@ -58,10 +60,26 @@ func serve(load Load) error {
 	if err := a.out.Encode(message{Topic: begins}); err != nil {
 		return err
 	}
+	before := runtime.NumGoroutine()
 	verdict := call(ctx, body)
+	if a.request.Suspect {
+		awaitStragglers(ctx, before)
+	}
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	return a.out.Encode(verdict)
+}
+
+// awaitStragglers gives the goroutines that a suspect left behind a moment to crash.
+// Otherwise one that panics just as its job returns would never be found out.
+func awaitStragglers(ctx context.Context, usual int) {
+	const patience = 250 * time.Millisecond
+	if deadline, has := ctx.Deadline(); has && time.Until(deadline) < 2*patience {
+		return
+	}
+	for began := time.Now(); runtime.NumGoroutine() > usual && time.Since(began) < patience && ctx.Err() == nil; {
+		time.Sleep(time.Millisecond)
+	}
 }
 
 // inherit keeps a descriptor from the programs that the job starts.

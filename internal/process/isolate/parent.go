@@ -90,7 +90,7 @@ func Call(ctx context.Context, runner *command.Runner, spec *job.Job, grace time
 }
 
 func requestFor(ctx context.Context, spec *job.Job, a job.Attempt) request {
-	r := request{Uses: spec.Uses, Name: spec.Name, Info: a.Info(), Data: a.Data(), Item: a.Item(), Needs: a.Needs()}
+	r := request{Uses: spec.Uses, Name: spec.Name, Info: a.Info(), Data: a.Data(), Item: a.Item(), Needs: a.Needs(), Suspect: !spec.Isolate}
 	if deadline, has := ctx.Deadline(); has {
 		r.Timeout = max(time.Until(deadline), 1)
 	}

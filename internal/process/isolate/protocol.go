@@ -29,6 +29,8 @@ type request struct {
 	Needs      []string
 	// Timeout is what is left of the job's, if it has one.
 	Timeout time.Duration
+	// Suspect is true if the job did not ask for a process of its own.
+	Suspect bool
 	// Inherited has the names of the inherited files.
 	Inherited []string
 }

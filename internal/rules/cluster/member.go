@@ -27,14 +27,22 @@ type Member struct {
 	Profiles []listener.Profile
 	Hung     Hung
 	// Crashers are the jobs that it knows to take a process down.
-	Crashers []JobName
+	Crashers []Code
 	// Hungry is true if it has a worker to spare, and Runs counts the running runs that it owns.
 	Hungry bool
 	Runs   int
 }
 
-// JobName names a job of a workflow, in all its runs and items.
-type JobName struct{ Workflow, Job string }
+// Code names the code of a Go job: a job type, or else a function by its workflow and job.
+type Code struct{ Type, Workflow, Job string }
+
+// CodeName returns the name of a job's code.
+func CodeName(workflow string, j *job.Job) Code {
+	if j.Kind() == job.KindType {
+		return Code{Type: j.Uses}
+	}
+	return Code{Workflow: workflow, Job: j.Name}
+}
 
 // Read decodes a node's row. What cannot be read counts as absent, so that one
 // node's row stops no other node.

@@ -23,7 +23,7 @@ func Register(r *registry.Registry) error {
 			return next(context.WithValue(ctx, wrapped{}, depth+1))
 		}
 	})
-	return errors.Join(r.AddJob("misbehave", misbehave), r.AddJob("describe", describe), r.AddWorkflow(&job.Workflow{
+	return errors.Join(r.AddJob("misbehave", misbehave), r.AddJob("bystand", bystand), r.AddJob("describe", describe), r.AddWorkflow(&job.Workflow{
 		Name: "inline", Jobs: []job.Job{{Name: "a", Func: func(context.Context) (json.RawMessage, error) { return json.Marshal(os.Args[1]) }, Isolate: true}},
 	}))
 }
@@ -45,6 +45,16 @@ func misbehave(ctx context.Context) (json.RawMessage, error) {
 	switch data.How {
 	case "goroutine":
 		go func() { panic("the goroutine's own") }()
+	case "straggler":
+		// In the daemon the panic comes before the result is committed; elsewhere, after the return.
+		if os.Args[1] != "serve" {
+			go func() {
+				time.Sleep(10 * time.Millisecond)
+				panic("the straggler's own")
+			}()
+			return nil, nil
+		}
+		go panic("the straggler's own")
 	case "exit":
 		os.Exit(7)
 	case "killed":
@@ -63,12 +73,15 @@ func misbehave(ctx context.Context) (json.RawMessage, error) {
 			return nil, job.Snooze(time.Millisecond)
 		}
 		return nil, nil
-	case "bystand":
-		// It outlasts every crash of the daemon, and no more.
-		if os.Args[1] != "serve" {
-			return nil, nil
-		}
 	}
 	time.Sleep(time.Hour)
 	return nil, err
+}
+
+// bystand outlasts every crash of the daemon, and no more.
+func bystand(context.Context) (json.RawMessage, error) {
+	if os.Args[1] == "serve" {
+		time.Sleep(time.Hour)
+	}
+	return nil, nil
 }
