@@ -113,7 +113,7 @@ func connectPostgres(config *pgx.ConnConfig, connections int, options ...stdlib.
 
 func postgresReader(ctx context.Context, config *pgx.ConnConfig, options ...stdlib.OptionOpenDB) (*Reader, error) {
 	name := fmt.Sprintf("%q on %s", config.Database, net.JoinHostPort(config.Host, strconv.Itoa(int(config.Port))))
-	r := &Reader{db: connectPostgres(config, readers, options...), dialect: postgres{}, name: name}
+	r := &Reader{db: connectPostgres(config, readers, options...), dialect: postgres{}, name: name, reports: make(chan struct{}, reportReaders)}
 	if err := r.db.PingContext(ctx); err != nil {
 		return nil, errors.Join(r.wrap(err), r.Close())
 	}

@@ -20,6 +20,11 @@ const selectBareResults = "SELECT job, status, attempts, started_at, finished_at
 
 // Snapshot returns a run's rows, or [ErrNotFound].
 func (r *Reader) Snapshot(ctx context.Context, id int64) (*Snapshot, error) {
+	release, err := r.awaitShare(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer release()
 	tx, err := r.db.BeginTxx(ctx, &sql.TxOptions{Isolation: sql.LevelRepeatableRead, ReadOnly: true})
 	if err != nil {
 		return nil, r.wrap(err)
@@ -40,6 +45,13 @@ func (r *Reader) Snapshot(ctx context.Context, id int64) (*Snapshot, error) {
 	}
 	s.Run = runs[0]
 	return s, nil
+}
+
+// RunIsOver reports whether a run has more than n jobs, or more than n rows for jobs
+// and items. It counts no further, and fails with [ErrNotFound] if there is no such run.
+func (r *Reader) RunIsOver(ctx context.Context, id int64, n int) (bool, error) {
+	return readOne[bool](ctx, r, `SELECT jobs > ? OR (SELECT count(*) FROM (SELECT 1 FROM results WHERE run_id = ? LIMIT ?) a)
+		+ (SELECT count(*) FROM (SELECT 1 FROM tasks WHERE run_id = ? LIMIT ?) b) > ? FROM runs WHERE id = ?`, n, id, n+1, id, n+1, n, id)
 }
 
 // manyRows is the context for a query that returns many rows and cannot block.

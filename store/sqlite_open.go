@@ -84,11 +84,8 @@ func sqliteReader(name string, check func() error) (*Reader, error) {
 	db := sqlx.NewDb(sql.OpenDB(checkedConnector{uri, check}), "sqlite3")
 	db.SetMaxOpenConns(readers)
 	db.SetMaxIdleConns(readers)
-	return &Reader{db: db, dialect: sqlite{}, name: name}, nil
+	return &Reader{db: db, dialect: sqlite{}, name: name, reports: make(chan struct{}, reportReaders)}, nil
 }
-
-// readers bounds the connections that read.
-const readers = 8
 
 type checkedConnector struct {
 	uri   string

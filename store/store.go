@@ -22,6 +22,9 @@ type Reader struct {
 	// format and standIns are set by OpenReader. A Store has the latest format.
 	format   int64
 	standIns []standIn
+	// reports has an element for each connection that a report is using, and forReports says that this reader counts as one.
+	reports    chan struct{}
+	forReports bool
 }
 
 // Store reads a database and writes to it. Only one goroutine may use Join, Begin and Tidy.
@@ -120,9 +123,14 @@ func (r *Reader) bind(query string, args []any) statement {
 
 // readAll returns the rows of a query, as structs or single values.
 func readAll[T any](ctx context.Context, r *Reader, query string, args ...any) ([]T, error) {
+	release, err := r.awaitShare(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer release()
 	var rows []T
 	s := r.bind(query, args)
-	err := r.db.SelectContext(ctx, &rows, s.query, s.args...)
+	err = r.db.SelectContext(ctx, &rows, s.query, s.args...)
 	return rows, r.wrap(err)
 }
 

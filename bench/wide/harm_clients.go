@@ -23,7 +23,7 @@ func pollers(r *rig) {
 		run = b.begin("large")
 		b.await(func() bool { return s.exists("tasks WHERE job = 'approve'") })
 	})
-	poll := func(what string) {
+	poll := func(what, query string) {
 		var reports atomic.Int64
 		var elapsed time.Duration
 		median := b.beside(fmt.Sprint(pollers, " pollers of ", what), func() {
@@ -32,7 +32,7 @@ func pollers(r *rig) {
 			for range pollers {
 				all.Go(func() (err error) {
 					for err == nil && time.Since(began) < watch {
-						err = b.call(http.MethodGet, "/api/v1/runs/"+run+"/report", io.Discard)
+						err = b.call(http.MethodGet, "/api/v1/runs/"+run+"/report"+query, io.Discard)
 						reports.Add(1)
 					}
 					return err
@@ -45,10 +45,12 @@ func pollers(r *rig) {
 		r.took("a report, on average", pollers*elapsed/time.Duration(reports.Load()), noTarget)
 		r.figure("the daemon's peak memory", b.peakMB(), "MB", report.AtMost(300))
 	}
-	poll("the unfinished run")
+	poll("the unfinished run", "")
 	b.remote("signal", run, "go")
 	b.ends(run, "succeeded")
-	poll("the ended run")
+	poll("the ended run", "")
+	poll("a page of its items", "?items_of=each")
+	poll("all its items", "?with_items=true&limit=1000000")
 }
 
 func streams(r *rig) {

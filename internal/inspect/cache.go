@@ -1,6 +1,9 @@
 package inspect
 
-import "sync"
+import (
+	"context"
+	"sync"
+)
 
 // cache keeps values up to a total weight, and makes room by dropping some at
 // random. Graphs differ in size too much to be bounded by their number.
@@ -8,6 +11,8 @@ type cache[K comparable, V any] struct {
 	mu      sync.Mutex
 	entries map[K]cached[V]
 	weight  int
+	// making has a channel for each key that is claimed, which is closed when it no longer is.
+	making map[K]chan struct{}
 }
 
 type cached[V any] struct {
@@ -23,6 +28,35 @@ func (c *cache[K, V]) get(key K) (V, bool) {
 	defer c.mu.Unlock()
 	entry, found := c.entries[key]
 	return entry.value, found
+}
+
+// claim waits until no other caller is making the value of a key, so that many who
+// miss it at once do not each make their own. Look again before making it.
+func (c *cache[K, V]) claim(ctx context.Context, key K) (release func(), err error) {
+	for {
+		c.mu.Lock()
+		other, taken := c.making[key]
+		if !taken {
+			break
+		}
+		c.mu.Unlock()
+		select {
+		case <-other:
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+	}
+	defer c.mu.Unlock()
+	if c.making == nil {
+		c.making = map[K]chan struct{}{}
+	}
+	c.making[key] = make(chan struct{})
+	return func() {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		close(c.making[key])
+		delete(c.making, key)
+	}, nil
 }
 
 func (c *cache[K, V]) put(key K, value V, weight int) {

@@ -31,6 +31,8 @@ type prediction struct {
 type predictor struct {
 	// hopeful takes what has no history or estimate to need no time.
 	hopeful bool
+	// mayBeLarge allows it to read a large child run.
+	mayBeLarge bool
 	// followed counts the child runs looked into, to bound the work.
 	followed int
 }
@@ -156,6 +158,9 @@ func (p *planner) partsOf(ctx context.Context, i int) ([]forecast.Part, error) {
 	case state.expanded:
 		records = state.items
 	case j.ForEach != "":
+		if p.history.parts(i) > smallRun && !p.mayBeLarge {
+			return nil, errLarge
+		}
 		records = make([]record, p.history.parts(i))
 		p.doubts("the items of job %q are not known until %q ends", j.Name, j.ForEach)
 	}
@@ -255,7 +260,7 @@ func (pr *predictor) timeLeft(usual, spent time.Duration) time.Duration {
 // childPart is the wait for a child run, which is predicted as its parent is.
 func (p *planner) childPart(ctx context.Context, id int64) (forecast.Part, error) {
 	p.followed++
-	child, err := p.readRun(ctx, id)
+	child, err := p.readRun(ctx, id, p.mayBeLarge)
 	if errors.Is(err, ErrNotFound) || err == nil && child.Status.Ended() {
 		return forecast.Part{}, nil
 	} else if err != nil {

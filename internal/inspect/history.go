@@ -23,6 +23,14 @@ func (in *Inspector) stored(ctx context.Context, hash string) (storedGraph, erro
 	if s, found := in.graphs.get(hash); found {
 		return s, nil
 	}
+	release, err := in.graphs.claim(ctx, hash)
+	if err != nil {
+		return storedGraph{}, err
+	}
+	defer release()
+	if s, found := in.graphs.get(hash); found {
+		return s, nil
+	}
 	spec, err := in.db.Spec(ctx, hash)
 	if err != nil && !errors.Is(err, store.ErrNotFound) {
 		return storedGraph{}, fmt.Errorf("definition %s: %w", hash, err)
@@ -89,6 +97,11 @@ func (in *Inspector) history(ctx context.Context, key string, g *job.Graph) (*hi
 	for i, run := range runs {
 		basis[i] = runEnd{run.ID, run.FinishedAt}
 	}
+	release, err := in.histories.claim(ctx, key)
+	if err != nil {
+		return nil, err
+	}
+	defer release()
 	if h, found := in.histories.get(key); found && slices.Equal(h.basis, basis) {
 		return h, nil
 	}

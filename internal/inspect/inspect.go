@@ -31,13 +31,18 @@ type Inspector struct {
 	Now func() time.Time
 
 	db        *store.Reader
+	readings  *readings
 	graphs    cache[string, storedGraph]
 	histories cache[string, *history]
 	lengths   cache[outputID, int]
 }
 
 // New returns an inspector of db.
-func New(db *store.Reader) *Inspector { return &Inspector{Now: time.Now, db: db} }
+func New(db *store.Reader) *Inspector {
+	in := &Inspector{Now: time.Now, db: db.ForReports()}
+	in.readings = newReadings(in.viewOf)
+	return in
+}
 
 // MaxLimit is the most that a page of a list holds. A greater limit is lowered to it.
 const MaxLimit = 1000

@@ -66,17 +66,17 @@ func (in *Inspector) Job(ctx context.Context, runID int64, name string) (JobDeta
 }
 
 func (in *Inspector) jobInRun(ctx context.Context, runID int64, name string, item int) (JobReport, error) {
-	v, err := in.viewOf(ctx, runID)
-	if err != nil {
-		return JobReport{}, err
-	}
+	return ask(ctx, in.readings, runID, func(_ context.Context, v *view) (JobReport, error) { return v.jobNamed(name, item) })
+}
+
+func (v *view) jobNamed(name string, item int) (JobReport, error) {
 	i, _ := v.graph.Index(name)
 	items := v.jobs[i].items
 	switch {
 	case item < 0:
 		return v.describe(line{job: i, item: -1, status: v.jobStatus(i)}), nil
 	case item >= len(items):
-		return JobReport{}, noSuchJob(runID, job.ItemName(name, item))
+		return JobReport{}, noSuchJob(v.ID, job.ItemName(name, item))
 	}
 	ahead := len(filter(items[:item], func(r record) bool { return r.result == nil }))
 	return v.describe(line{i, item, ahead, v.status(items[item])}), nil

@@ -25,7 +25,7 @@ func (in *Inspector) Prospects(ctx context.Context, ids []int64) ([]Prospect, er
 	}
 	var prospects []Prospect
 	for _, id := range ids {
-		r, err := in.readRun(ctx, id)
+		r, err := in.readRun(ctx, id, true)
 		if errors.Is(err, ErrNotFound) || err == nil && (r.Status.Ended() || r.DeadlineAt == 0 || r.DeadlineState != "") {
 			continue
 		} else if err != nil {
@@ -35,7 +35,7 @@ func (in *Inspector) Prospects(ctx context.Context, ids []int64) ([]Prospect, er
 		if err != nil {
 			return nil, err
 		}
-		out, err := (&predictor{hopeful: true}).predict(ctx, s)
+		out, err := (&predictor{hopeful: true, mayBeLarge: true}).predict(ctx, s)
 		if err != nil {
 			return nil, err
 		}

@@ -10,8 +10,13 @@ import (
 	"github.com/workflowd/workflowd/store"
 )
 
-// usualJobs bounds a list of jobs unless the caller asks for more.
-const usualJobs = 5000
+const (
+	// usualJobs bounds a list of jobs unless the caller asks for more.
+	usualJobs = 5000
+	// mostErrorBytes ends a page early, after the batch of jobs that passes it.
+	mostErrorBytes = 16 << 20
+	batchSize      = 250
+)
 
 // view is all that is known of one run.
 type view struct {
@@ -20,44 +25,49 @@ type view struct {
 	// outlook and prediction are nil once the run has ended.
 	outlook    *outlook
 	prediction *prediction
+	// encoded has some of the reports that have been made of it.
+	encoded map[ReportOptions]EncodedReport
 }
 
-func (in *Inspector) viewOf(ctx context.Context, id int64) (*view, error) {
-	r, err := in.readRun(ctx, id)
+func (in *Inspector) viewOf(ctx context.Context, id int64, mayBeLarge bool) (*view, error) {
+	r, err := in.readRun(ctx, id, mayBeLarge)
+	v := &view{runState: r, now: in.now(), encoded: map[ReportOptions]EncodedReport{}}
 	if err != nil || r.Status.Ended() {
-		return &view{runState: r, now: in.now()}, err
+		return v, err
 	}
 	l, err := in.readLoad(ctx)
 	if err != nil {
 		return nil, err
 	}
-	v := &view{runState: r, now: l.now}
+	v.now = l.now
 	if v.outlook, err = l.outlookOf(ctx, r); err != nil {
 		return nil, err
 	}
-	v.prediction, err = new(predictor).predict(ctx, v.outlook)
+	v.prediction, err = (&predictor{mayBeLarge: mayBeLarge}).predict(ctx, v.outlook)
 	return v, err
-}
-
-// line is a job, or one of its items, that a report may list.
-type line struct {
-	// item is -1 for the job itself, and ahead counts the unfinished items before it.
-	job, item, ahead int
-	status           job.Status
 }
 
 // Report returns a run with its jobs, why each waits, and when it should end. It
 // holds no outputs.
 func (in *Inspector) Report(ctx context.Context, id int64, options ReportOptions) (Report, error) {
+	return ask(ctx, in.readings, id, func(ctx context.Context, v *view) (Report, error) {
+		jobs := []JobReport{}
+		report, err := in.report(ctx, v, options, func(more []JobReport) error {
+			jobs = append(jobs, more...)
+			return nil
+		})
+		report.Jobs = jobs
+		return report, err
+	})
+}
+
+// report returns all but the jobs, which it gives to list in batches.
+func (in *Inspector) report(ctx context.Context, v *view, options ReportOptions, list func([]JobReport) error) (Report, error) {
 	if options.Status != "" && (&Counts{}).of(options.Status) == nil {
 		return Report{}, refusal.Errorf(ErrInvalid, "no job can have the status %q", options.Status)
 	}
-	v, err := in.viewOf(ctx, id)
-	if err != nil {
-		return Report{}, err
-	}
 	if i, exists := v.graph.Index(options.ItemsOf); options.ItemsOf != "" && (!exists || v.graph.Jobs[i].ForEach == "") {
-		return Report{}, refusal.Errorf(ErrNotFound, "run %d has no for_each job %q", id, options.ItemsOf)
+		return Report{}, refusal.Errorf(ErrNotFound, "run %d has no for_each job %q", v.ID, options.ItemsOf)
 	}
 	report := v.totals()
 	path := v.criticalPath()
@@ -68,20 +78,30 @@ func (in *Inspector) Report(ctx context.Context, id int64, options ReportOptions
 		}
 	}
 
-	lines, limit := v.lines(options), cmp.Or(max(options.Limit, 0), usualJobs)
-	if report.Matched = len(lines); options.Urgent || len(lines) > limit {
-		lines = v.urgentFirst(lines)
+	offset, limit := max(options.Offset, 0), cmp.Or(max(options.Limit, 0), usualJobs)
+	lines, matched := v.page(options, offset, limit)
+	errorBytes := 0
+	for batch := range slices.Chunk(lines, batchSize) {
+		jobs := make([]JobReport, len(batch))
+		for n, l := range batch {
+			jobs[n] = v.describe(l)
+			jobs[n].Critical = l.item < 0 && critical[l.job]
+		}
+		size, err := in.addErrors(ctx, v.ID, jobs)
+		if err == nil {
+			err = list(jobs)
+		}
+		if err != nil {
+			return Report{}, err
+		}
+		if offset, errorBytes = offset+len(jobs), errorBytes+size; errorBytes > mostErrorBytes {
+			break
+		}
 	}
-	offset := min(max(options.Offset, 0), len(lines))
-	if lines = lines[offset:]; len(lines) > limit {
-		lines, report.NextOffset = lines[:limit], offset+limit
+	if report.Matched = matched; offset < matched {
+		report.NextOffset = offset
 	}
-	report.Jobs = make([]JobReport, len(lines))
-	for n, l := range lines {
-		report.Jobs[n] = v.describe(l)
-		report.Jobs[n].Critical = l.item < 0 && critical[l.job]
-	}
-	return report, in.addErrors(ctx, id, report.Jobs)
+	return report, nil
 }
 
 func (v *view) totals() Report {
@@ -151,54 +171,6 @@ func (v *view) jobStatus(i int) job.Status {
 		return job.Running
 	}
 	return v.status(state.record)
-}
-
-// lines returns what the options choose, each job after those that it needs.
-func (v *view) lines(options ReportOptions) (lines []line) {
-	add := func(l line) {
-		if options.Status == "" || l.status == options.Status {
-			lines = append(lines, l)
-		}
-	}
-	for _, i := range v.graph.Order {
-		if options.ItemsOf == "" {
-			add(line{job: i, item: -1, status: v.jobStatus(i)})
-		}
-		if options.ItemsOf == v.graph.Jobs[i].Name || options.ItemsOf == "" && options.WithItems {
-			ahead := 0
-			for n, item := range v.jobs[i].items {
-				if item.begun() {
-					add(line{i, n, ahead, v.status(item)})
-				}
-				if item.result == nil {
-					ahead++
-				}
-			}
-		}
-	}
-	return lines
-}
-
-// urgentFirst puts a job that is ready before one that only waits for others.
-func (v *view) urgentFirst(lines []line) []line {
-	var ranks [6][]line
-	for _, l := range lines {
-		rank := 5
-		switch {
-		case l.status == job.Failed:
-			rank = 0
-		case l.status == job.Running:
-			rank = 1
-		case l.status == Waiting && v.jobs[l.job].triggered:
-			rank = 2
-		case l.status == Waiting:
-			rank = 3
-		case l.status != job.Succeeded:
-			rank = 4
-		}
-		ranks[rank] = append(ranks[rank], l)
-	}
-	return slices.Concat(ranks[:]...)
 }
 
 func kindOf(j *job.Job, isItem bool) JobKind {
@@ -286,7 +258,7 @@ func describeRecord(j *job.Job, item int, r record, status job.Status, now store
 }
 
 // addErrors reads errors only for the jobs that are listed, as each may be 32 KiB.
-func (in *Inspector) addErrors(ctx context.Context, id int64, jobs []JobReport) error {
+func (in *Inspector) addErrors(ctx context.Context, id int64, jobs []JobReport) (size int, _ error) {
 	var names []string
 	at := map[string]int{}
 	for n := range jobs {
@@ -297,8 +269,9 @@ func (in *Inspector) addErrors(ctx context.Context, id int64, jobs []JobReport) 
 	results, err := in.db.Errors(ctx, id, names)
 	for _, result := range results {
 		jobs[at[result.Job]].Error = string(result.Error)
+		size += len(result.Error)
 	}
-	return err
+	return size, err
 }
 
 // criticalPath goes back from the job that ends last, each time to the upstream

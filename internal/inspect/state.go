@@ -43,7 +43,15 @@ type jobState struct {
 	items    []record
 }
 
-func (in *Inspector) readRun(ctx context.Context, id int64) (*runState, error) {
+// readRun fails with errLarge, before it has cost much, unless the run is small or may be large.
+func (in *Inspector) readRun(ctx context.Context, id int64, mayBeLarge bool) (*runState, error) {
+	if !mayBeLarge {
+		if large, err := in.db.RunIsOver(ctx, id, smallRun); err != nil {
+			return nil, runError(id, err)
+		} else if large {
+			return nil, errLarge
+		}
+	}
 	rows, err := in.db.Snapshot(ctx, id)
 	if err != nil {
 		return nil, runError(id, err)
@@ -74,7 +82,7 @@ func (in *Inspector) readRun(ctx context.Context, id int64) (*runState, error) {
 			continue
 		}
 		if state.triggered && g.Jobs[i].ForEach != "" {
-			if err := in.expand(ctx, r, i); err != nil {
+			if err := in.expand(ctx, r, i, mayBeLarge); err != nil {
 				return nil, err
 			}
 		}
@@ -170,7 +178,7 @@ type outputID struct {
 }
 
 // expand gives a triggered for_each job an item for each element of its source's output.
-func (in *Inspector) expand(ctx context.Context, r *runState, i int) error {
+func (in *Inspector) expand(ctx context.Context, r *runState, i int, mayBeLarge bool) error {
 	name := r.graph.Jobs[i].ForEach
 	source, _ := r.graph.Index(name)
 	id := outputID{r.ID, source, r.jobs[source].result.FinishedAt}
@@ -184,6 +192,9 @@ func (in *Inspector) expand(ctx context.Context, r *runState, i int) error {
 		}
 		length = arrayLength(result.Output)
 		in.lengths.put(id, length, 100)
+	}
+	if length > smallRun && !mayBeLarge {
+		return errLarge
 	}
 	state := &r.jobs[i]
 	state.growTo(length)

@@ -61,6 +61,9 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	for name, values := range safeHeaders {
 		w.Header()[name] = values
 	}
+	if s.conns.crowded() {
+		w.Header().Set("Connection", "close")
+	}
 	if s.origins.Check(r) != nil {
 		writeProblem(w, problem(http.StatusForbidden, "a page from another origin may change nothing here"))
 		return

@@ -56,6 +56,8 @@ type operation struct {
 	repeated string
 	// takes is the type of the JSON body, which the handler reads with [decode].
 	takes reflect.Type
+	// gives is the type of a JSON answer that the handler writes itself.
+	gives reflect.Type
 	// streams is the media type of an answer that is not JSON.
 	streams string
 }
@@ -81,6 +83,10 @@ func register[In, Out any](s *Server, o operation, handler func(context.Context,
 	}
 	if o.streams != "" {
 		op.Responses = map[string]*huma.Response{"200": {Description: "OK", Content: map[string]*huma.MediaType{o.streams: {}}}}
+	}
+	if o.gives != nil {
+		schema := s.api.OpenAPI().Components.Schemas.Schema(o.gives, true, o.id)
+		op.Responses = map[string]*huma.Response{"200": {Description: "OK", Content: map[string]*huma.MediaType{"application/json": {Schema: schema}}}}
 	}
 	if o.takes != nil {
 		op.RequestBody = &huma.RequestBody{}

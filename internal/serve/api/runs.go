@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/danielgtaylor/huma/v2"
+
 	"github.com/workflowd/workflowd/engine"
 	"github.com/workflowd/workflowd/internal/input/parse"
 	"github.com/workflowd/workflowd/internal/inspect"
@@ -76,12 +78,10 @@ func (s *Server) addRunRoutes() {
 	serve(s, operation{route: "GET /approvals", id: "listApprovals", needs: readers, summary: "List the jobs that wait for a signal"}, s.listApprovals)
 	serve(s, operation{route: "GET /runs/{id}", id: "getRun", needs: readers, summary: "Get a run"},
 		func(ctx context.Context, in *RunPath) (inspect.RunSummary, error) { return s.inspector.Run(ctx, in.ID) })
-	serve(s, operation{route: "GET /runs/{id}/report", id: "getReport", needs: readers, summary: "Get a run with its jobs, why each waits, and its ETA"},
-		func(ctx context.Context, in *reportInput) (inspect.Report, error) {
-			return s.inspector.Report(ctx, in.ID, inspect.ReportOptions{
-				Status: in.Status, ItemsOf: in.ItemsOf, WithItems: in.WithItems, Urgent: in.Urgent, Offset: in.Offset, Limit: in.Limit,
-			})
-		})
+	register(s, operation{
+		route: "GET /runs/{id}/report", id: "getReport", needs: readers, gives: reflect.TypeFor[inspect.Report](),
+		summary: "Get a run with its jobs, why each waits, and its ETA",
+	}, s.getReport)
 	serve(s, operation{route: "GET /runs/{id}/job", id: "getJob", needs: readers, summary: "Get a job's attempts, output and error"},
 		func(ctx context.Context, in *jobInput) (inspect.JobDetail, error) {
 			return s.inspector.Job(ctx, in.ID, in.Name)
@@ -114,6 +114,18 @@ func (s *Server) startRun(ctx context.Context, in *startInput) (*startOutput, er
 	return out, nil
 }
 
+func (s *Server) getReport(ctx context.Context, in *reportInput) (*huma.StreamResponse, error) {
+	report, err := s.inspector.EncodedReport(ctx, in.ID, inspect.ReportOptions{
+		Status: in.Status, ItemsOf: in.ItemsOf, WithItems: in.WithItems, Urgent: in.Urgent, Offset: in.Offset, Limit: in.Limit,
+	})
+	return &huma.StreamResponse{Body: func(call huma.Context) {
+		call.SetHeader("Content-Type", "application/json")
+		for _, piece := range report {
+			_, _ = call.BodyWriter().Write(piece) // It fails only if the client has gone.
+		}
+	}}, err
+}
+
 func (s *Server) listRuns(ctx context.Context, in *runsInput) (inspect.RunList, error) {
 	tenant, err := tenantFilter(ctx, in.Tenant)
 	if err != nil {
@@ -132,7 +144,7 @@ func (s *Server) listApprovals(ctx context.Context, in *approvalsInput) (inspect
 
 func (s *Server) waitForRun(ctx context.Context, in *waitInput) (inspect.RunSummary, error) {
 	timeout := time.Duration(in.Timeout) * time.Second
-	err := s.hold(ctx, func(ctx context.Context) error {
+	err := s.hold(ctx, aWait, func(ctx context.Context) error {
 		ctx, cancel := context.WithTimeout(ctx, timeout)
 		defer cancel()
 		_, err := s.scheduler.Wait(ctx, in.ID)

@@ -35,6 +35,8 @@ type Options struct {
 	FailedFiles func() []FailedFile
 	// UI has index.html, login.html and assets/. Without it no page is served.
 	UI fs.FS
+	// MaxConnections is half of the limit on open files, unless it is given.
+	MaxConnections int
 }
 
 // FailedFile is a workflow or config file that did not load.
@@ -68,6 +70,7 @@ type Server struct {
 	tokens    *auth.Keeper
 	events    feed
 	open      openCounts
+	conns     *connections
 
 	mux *http.ServeMux
 	// routes has the access that each of the mux's patterns needs.
@@ -92,9 +95,11 @@ func New(options Options) *Server {
 		options: options, scheduler: options.Scheduler, inspector: inspect.New(options.Scheduler.Reader()),
 		tokens: auth.NewKeeper(options.Scheduler, options.Token), mux: http.NewServeMux(), routes: map[string]access{},
 	}
+	s.conns = newConnections(cmp.Or(options.MaxConnections, connectionLimit()))
+	s.open = openCounts{free: s.conns.holdable(), byName: map[string][2]int{}}
 	s.life, s.endLife = context.WithCancel(context.Background())
 	s.http = http.Server{
-		Handler: s, ErrorLog: slog.NewLogLogger(options.Logger.Handler(), slog.LevelWarn), MaxHeaderBytes: maxHeader,
+		Handler: s, ConnState: s.conns.note, ErrorLog: slog.NewLogLogger(options.Logger.Handler(), slog.LevelWarn), MaxHeaderBytes: maxHeader,
 		ReadHeaderTimeout: headerTimeout, ReadTimeout: readTimeout, WriteTimeout: workTimeout + sendTimeout, IdleTimeout: idleTimeout,
 	}
 
@@ -119,7 +124,7 @@ func New(options Options) *Server {
 // Serve answers on listener, which may be a TLS one. It returns nil once
 // [Server.Shutdown] is called.
 func (s *Server) Serve(listener net.Listener) error {
-	if err := s.http.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+	if err := s.http.Serve(boundedListener{listener, s.conns, s.life.Done()}); !errors.Is(err, http.ErrServerClosed) {
 		return err
 	}
 	return nil

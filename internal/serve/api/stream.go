@@ -18,38 +18,20 @@ const (
 	eventStream = "text/event-stream"
 	plainText   = "text/plain; charset=utf-8"
 
-	// maxOpen bounds the streams and waits of one token.
-	maxOpen = 10_000
 	// recheckEvery is how soon a revoked token loses a stream that is silent.
 	recheckEvery = 500 * time.Millisecond
 	// heartbeatEvery keeps proxies from closing a silent stream.
 	heartbeatEvery = 15 * time.Second
 )
 
-// openCounts counts what each token holds open.
-type openCounts struct {
-	mu     sync.Mutex
-	byName map[string]int
-}
-
-func (o *openCounts) add(name string, n int) int {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	if o.byName == nil {
-		o.byName = map[string]int{}
-	}
-	o.byName[name] += n
-	return o.byName[name]
-}
-
 // hold runs work under a context that also ends when the server shuts down or
 // the caller's token is revoked, and then returns that as the error.
-func (s *Server) hold(request context.Context, work func(context.Context) error) error {
+func (s *Server) hold(request context.Context, kind holding, work func(context.Context) error) error {
 	id := caller(request)
-	defer s.open.add(id.Name, -1)
-	if s.open.add(id.Name, 1) > maxOpen {
-		return problem(http.StatusTooManyRequests, "the token %q has reached the limit of %d open streams and waits", id.Name, maxOpen)
+	if err := s.open.take(id.Name, kind); err != nil {
+		return err
 	}
+	defer s.open.release(id.Name, kind)
 	ctx, end := context.WithCancelCause(request)
 	defer end(nil)
 	defer context.AfterFunc(s.life, func() { end(errStopping) })()
@@ -147,7 +129,7 @@ func (s *Server) streamed(mediaType string, produce func(context.Context, *strea
 			return
 		}
 		st := &stream{mediaType: mediaType, w: w, allowed: func() error { return s.tokens.Recheck(ctx, caller(ctx)) }}
-		err := s.hold(ctx, func(ctx context.Context) error {
+		err := s.hold(ctx, aStream, func(ctx context.Context) error {
 			if mediaType == eventStream {
 				// A failed write ends the request's context, and so the stream.
 				defer every(heartbeatEvery, func() { _ = st.send([]byte(":\n\n")) })()

@@ -136,7 +136,7 @@ func TestShutdownEndsStreamsAndWaits(t *testing.T) {
 	waited := make(chan reply)
 	go func() { waited <- r.api("GET /runs/1/wait?timeout=3600", "") }()
 	streams := []listener{r.listen(adminToken, "/events"), r.listen(adminToken, "/runs/1/logs/stream")}
-	for r.server.open.add("admin", 0) < 3 {
+	for r.heldBy("admin") < 3 {
 		r.api("GET /whoami", "")
 	}
 	r.client.CloseIdleConnections()
@@ -153,7 +153,7 @@ func TestShutdownEndsStreamsAndWaits(t *testing.T) {
 
 func TestATokenHasALimitOfOpenStreams(t *testing.T) {
 	r := newRig(t, testdb.SQLite(t), config.Config{})
-	r.server.open.add("admin", maxOpen-1)
+	r.server.open.byName["admin"] = [2]int{aWait: maxOpen - 1}
 	r.listen(adminToken, "/events")
 	r.api("GET /events", "").want(http.StatusTooManyRequests, "limit")
 	r.listen(r.token("other", auth.ReadOnly, ""), "/events").until("ready")
@@ -179,4 +179,10 @@ func TestAClientThatStopsReadingStallsNeitherJobsNorShutdown(t *testing.T) {
 	if rest, _ := io.ReadAll(stalled.lines); bytes.Contains(rest, []byte("event: end")) {
 		t.Error("a stream that was cut short looks complete")
 	}
+}
+
+func (r *rig) heldBy(token string) int {
+	r.server.open.mu.Lock()
+	defer r.server.open.mu.Unlock()
+	return r.server.open.byName[token][aStream] + r.server.open.byName[token][aWait]
 }
