@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/workflowd/workflowd/engine/internal/flow"
 	"github.com/workflowd/workflowd/job"
 )
 
@@ -17,7 +18,7 @@ func readApproval(data json.RawMessage) (rejected bool, reason string, err error
 		return false, "", nil
 	}
 	switch word := strings.ToLower(strings.TrimSpace(job.Text(answer.Approved))); {
-	case word == "false", word == "no", word == "off", word == "0":
+	case flow.IsNo(answer.Approved):
 		return true, cmp.Or(job.Text(answer.Reason), job.Text(answer.Note), job.Text(answer.Comment)), nil
 	case word == "true", word == "yes", word == "on", word == "1":
 	case word == "null", answer.Approved[0] == '"':

@@ -98,3 +98,13 @@ func TestOnlyApproversAnswerAndOnlyWhileTheJobWaits(t *testing.T) {
 		r.finish(id, job.Succeeded, "")
 	})
 }
+
+func TestABareNoRejectsOnlyAJobThatAsksSomeone(t *testing.T) {
+	r := startRig(t, on(testdb.SQLite(t)), flow("w", job.Job{Name: "asks", Signal: "ship", Prompt: "Ship it?"}, job.Job{Name: "reads", Signal: "flag"}))
+	id := r.start("w")
+	for _, name := range []string{"ship", "flag"} {
+		_, err := r.Signal(r.ctx, id, name, json.RawMessage(`"No"`))
+		must(t, err)
+	}
+	r.finish(id, job.Succeeded, "asks=skipped reads=succeeded")
+}

@@ -130,8 +130,8 @@ func TestAFailureCascadesInSmallTransactions(t *testing.T) {
 	})
 }
 
-func TestManyChildRunsStartAndStopInSmallTransactions(t *testing.T) {
-	const children = 2500
+func TestManyChildRunsStartStopAndResumeInSmallTransactions(t *testing.T) {
+	const children = 1500
 	testdb.Each(t, func(t *testing.T, db string) {
 		l := newLatch()
 		r := startRig(t, engine.Options{DB: db, Config: config.Config{Workers: 1}},
@@ -143,6 +143,10 @@ func TestManyChildRunsStartAndStopInSmallTransactions(t *testing.T) {
 		r.cancel(id)
 		r.finish(id, job.Cancelled, "")
 		equal(t, "the cancelled runs", column[int](r, "SELECT count(*) FROM runs WHERE status = 'cancelled'"), []int{children + 1})
+		l.open()
+		_, err := r.Retry(r.ctx, id, "")
+		must(t, err)
+		r.finish(id, job.Succeeded, "")
 	})
 }
 

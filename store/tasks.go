@@ -124,10 +124,3 @@ func (tx *Tx) Reopen(runID int64, jobs []string) {
 		tx.seal()
 	}
 }
-
-// AttemptsWithoutResults returns the jobs of a run that have past attempts and no
-// result, with only their Job and their last attempt's number as Attempts.
-func (tx *Tx) AttemptsWithoutResults(runID int64) []*Result {
-	return selectAll[*Result](tx, `SELECT job, max(attempt) AS attempts FROM past_attempts p WHERE run_id = ?
-		AND NOT EXISTS (SELECT 1 FROM results WHERE run_id = p.run_id AND job = p.job) GROUP BY job`, runID)
-}

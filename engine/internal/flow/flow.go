@@ -124,11 +124,11 @@ type Flow struct {
 	ended []int64
 	// readings has the runs whose rows are being read in.
 	readings []*reading
+	// reopened has those that have been retried, until their reading begins.
+	reopened []*Run
 	// lost has the jobs that were running on nodes which are gone.
-	lost []*Job
-	// upcoming has the jobs whose steps come next, and children the rows that were read ahead for them.
-	upcoming []*Job
-	children map[int64]*store.Run
+	lost  []*Job
+	ahead lookahead
 }
 
 // New returns a flow with no runs. [Flow.Load] gives it those that its node owns.
@@ -136,7 +136,7 @@ func New(s Setup) *Flow {
 	f := &Flow{
 		store: s.Store, turn: s.Turn, plans: s.Plans, workers: s.Workers, audience: s.Audience, cluster: s.Cluster, self: s.Self, private: s.Private, slice: s.Slice,
 		runs: map[int64]*Run{}, backlog: backlog{lanes: map[store.Lane]*lane{}, depth: laneRuns},
-		work: worklist{later: map[int64][]*Job{}, spent: map[int64]store.Effort{}}, children: map[int64]*store.Run{},
+		work: worklist{later: map[int64][]*Job{}, spent: map[int64]store.Effort{}},
 	}
 	f.due.Ring = f.handleDue
 	return f
@@ -148,6 +148,10 @@ func (f *Flow) Resolve() {
 		switch {
 		case len(f.work.next) > 0:
 			f.propagate()
+		case len(f.reopened) > 0:
+			f.read(clearing, f.reopened...)
+			f.reopened = nil
+			f.readOn()
 		case len(f.toRead) > 0:
 			f.supervise()
 		case len(f.emptyLanes) > 0:

@@ -32,26 +32,27 @@ func (f *Flow) childOf(v *Job) *store.Run {
 		return nil
 	}
 	id := int64(v.task.ChildID)
-	if !f.Owns(id) && f.children[id] == nil {
+	if !f.Owns(id) && (f.ahead.children[id] == nil || f.ahead.steps == nil) {
 		f.readChildren(id)
 	}
 	if r := f.runs[id]; r != nil {
 		return r.Run
 	}
-	return f.children[id]
+	return f.ahead.children[id]
 }
 
 // readChildren reads a child run's row, and with it those that the next steps will need.
 func (f *Flow) readChildren(id int64) {
 	const stepsAhead = 100
 	ids := []int64{id}
-	for _, v := range f.upcoming[:min(len(f.upcoming), stepsAhead)] {
-		if t := v.task; t != nil && t.ChildID != 0 && !f.Owns(int64(t.ChildID)) && f.children[int64(t.ChildID)] == nil {
+	for _, v := range f.ahead.steps[:min(len(f.ahead.steps), stepsAhead)] {
+		if t := v.task; t != nil && t.ChildID != 0 && !f.Owns(int64(t.ChildID)) {
 			ids = append(ids, int64(t.ChildID))
 		}
 	}
+	f.ahead.children = map[int64]*store.Run{}
 	for _, row := range f.store.Runs(ids) {
-		f.children[row.ID] = row
+		f.ahead.children[row.ID] = row
 	}
 }
 

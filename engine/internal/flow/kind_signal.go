@@ -1,6 +1,7 @@
 package flow
 
 import (
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -38,6 +39,9 @@ func (f *Flow) answer(row *store.Run, signal store.Signal, actor Actor) error {
 	if err != nil {
 		return err
 	}
+	if asksSomeone := j.Prompt != "" || len(j.Approvers) > 0; asksSomeone && IsNo(json.RawMessage(signal.Data)) {
+		signal.Rejected = true
+	}
 	if len(j.Approvers) > 0 && !actor.isAmong(j.Approvers) {
 		return refusal.Errorf(turn.ErrForbidden, "%s may not answer the signal %q: its approvers are %s", actor.Name, signal.Name, strings.Join(j.Approvers, ", "))
 	}
@@ -51,6 +55,11 @@ func (f *Flow) answer(row *store.Run, signal store.Signal, actor Actor) error {
 	}
 	f.takeSignal(row, signal)
 	return nil
+}
+
+// IsNo reports whether a value is a switch that is off.
+func IsNo(value json.RawMessage) bool {
+	return len(value) > 0 && slices.Contains([]string{"false", "no", "off", "0"}, strings.ToLower(strings.TrimSpace(job.Text(value))))
 }
 
 // jobThatAwaits returns a job of the run with that signal. One that has approvers

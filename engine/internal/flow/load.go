@@ -54,11 +54,14 @@ func (f *Flow) load(rows ...*store.Run) {
 		return
 	}
 	if len(retried) > 0 {
+		var uncleared []*Run
 		for _, retry := range f.store.Retries(retried) {
-			f.read(clearing, []rerun(retry.Reruns), f.runs[retry.RunID])
+			r := f.runs[retry.RunID]
+			r.reruns, uncleared = []rerun(retry.Reruns), append(uncleared, r)
 		}
+		f.read(clearing, uncleared...)
 	}
-	f.read(readingTasks, nil, slices.DeleteFunc(slices.Clone(begun), func(r *Run) bool { return r.reading })...)
+	f.read(readingTasks, slices.DeleteFunc(slices.Clone(begun), func(r *Run) bool { return r.reading })...)
 	f.readOn()
 	// Word of the jobs that are on workers may come at any moment.
 	if unread := idsOf(slices.DeleteFunc(begun, func(r *Run) bool { return !r.reading })); len(unread) > 0 {

@@ -21,8 +21,6 @@ type reading struct {
 	next   int
 	partly bool
 	from   string
-	// reruns is that of the one run that is being cleared.
-	reruns []rerun
 }
 
 type pass uint8
@@ -35,14 +33,14 @@ const (
 )
 
 // read has runs read in, from a pass on.
-func (f *Flow) read(from pass, reruns []rerun, runs ...*Run) {
+func (f *Flow) read(from pass, runs ...*Run) {
 	const runsAtOnce = 1000
 	slices.SortFunc(runs, func(a, b *Run) int { return cmp.Compare(a.ID, b.ID) })
 	for _, r := range runs {
 		r.reading, r.unread = true, 1
 	}
 	for some := range slices.Chunk(runs, runsAtOnce) {
-		f.readings = slices.Insert(f.readings, 0, &reading{pass: from, runs: some, reruns: reruns})
+		f.readings = slices.Insert(f.readings, 0, &reading{pass: from, runs: some})
 	}
 }
 
@@ -89,15 +87,19 @@ func (f *Flow) readPage(g *reading) (more bool) {
 		}
 		if g.pass == readingResults {
 			f.recordResults(results)
-		} else if f.clear(runs[0], g.reruns, results); !full {
-			f.store.DeleteRetry(runs[0].ID)
+		} else {
+			f.clearResults(results)
 		}
 	}
 	for _, r := range runs {
 		if full && r.ID == last.RunID {
 			break
 		}
-		if g.next++; g.pass == readingResults {
+		switch g.next++; {
+		case g.pass == clearing && f.holds(r):
+			f.store.DeleteRetry(r.ID)
+			r.reruns = nil
+		case g.pass == readingResults:
 			f.work.next = append(f.work.next, r.stalled...)
 			r.reading, r.stalled = false, nil
 		}
@@ -106,6 +108,16 @@ func (f *Flow) readPage(g *reading) (more bool) {
 		g.pass, g.next = g.pass+1, 0
 	}
 	return g.pass <= readingResults
+}
+
+// clearResults takes results in order of run.
+func (f *Flow) clearResults(results []*store.Result) {
+	for len(results) > 0 {
+		id := results[0].RunID
+		end, _ := slices.BinarySearchFunc(results, id+1, func(r *store.Result, id int64) int { return cmp.Compare(r.RunID, id) })
+		f.clear(f.runs[id], results[:end])
+		results = results[end:]
+	}
 }
 
 func (f *Flow) recordTasks(tasks []*store.Task) {

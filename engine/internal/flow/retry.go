@@ -14,11 +14,10 @@ import (
 
 type retryStore interface {
 	Reopen(runID int64, jobs []string)
-	Setbacks(runID int64) []*store.Result
+	Retrospects(runIDs []int64) map[int64]*store.Retrospect
 	PutRetry(store.Retry)
 	DeleteRetry(runID int64)
 	Retries(runIDs []int64) []store.Retry
-	AttemptsWithoutResults(runID int64) []*store.Result
 }
 
 func (f *Flow) retry(row *store.Run, from string, actor Actor) error {
@@ -62,9 +61,9 @@ func (f *Flow) reopen(row *store.Run, from string) error {
 	if _, exists := g.Index(from); from != "" && !exists {
 		return refusal.Errorf(turn.ErrNotFound, "run %d has no job named %q", row.ID, from)
 	}
-	setbacks := f.store.Setbacks(row.ID)
-	undone, gone := f.undoneWork(row.ID, g, setbacks)
-	reruns := chooseReruns(g, setbacks, undone, from)
+	past := f.retrospectOf(row)
+	undone, gone := f.undoneWork(row.ID, g, past.Setbacks)
+	reruns := chooseReruns(g, past.Setbacks, undone, from)
 	if p, err = f.planForRetry(row, p, reruns); err != nil {
 		return err
 	}
@@ -91,14 +90,28 @@ func (f *Flow) reopen(row *store.Run, from string) error {
 		return nil // The transaction has failed.
 	}
 	// An item that an earlier retry left out has past attempts and no result.
-	leftOut := f.store.AttemptsWithoutResults(row.ID)
-	for _, past := range leftOut {
-		past.Status = job.Succeeded
+	for _, result := range past.LeftOut {
+		result.Status = job.Succeeded
 	}
-	f.clear(r, reruns, leftOut)
-	f.read(clearing, reruns, r)
-	f.readOn()
+	r.reruns, r.reading, f.reopened = reruns, true, append(f.reopened, r)
+	f.clear(r, past.LeftOut)
 	return nil
+}
+
+// retrospectOf reads a run's, and with it those of the small child runs that have been read ahead.
+func (f *Flow) retrospectOf(row *store.Run) *store.Retrospect {
+	if f.ahead.retrospects[row.ID] == nil {
+		ids, jobs := []int64{row.ID}, row.Jobs
+		for _, child := range f.ahead.children {
+			if child.ID != row.ID && child.Status.Ended() && jobs+child.Jobs <= f.slice {
+				ids, jobs = append(ids, child.ID), jobs+child.Jobs
+			}
+		}
+		f.ahead.retrospects = f.store.Retrospects(ids)
+	}
+	past := f.ahead.retrospects[row.ID]
+	delete(f.ahead.retrospects, row.ID)
+	return past
 }
 
 // discardAnswer lets an answer stand only if its job has yet to hear it, and all above is as it was.
@@ -138,8 +151,8 @@ func chooseReruns(g *job.Graph, setbacks []*store.Result, undone []string, from 
 
 // clear replaces results with pending tasks, which carry on the count of attempts and
 // say whether the idempotency key is new.
-func (f *Flow) clear(r *Run, reruns []rerun, results []*store.Result) {
-	row, g := r.Run, r.graph
+func (f *Flow) clear(r *Run, results []*store.Result) {
+	row, g, reruns := r.Run, r.graph, r.reruns
 	var names []string
 	var tasks []*store.Task
 	for _, result := range results {
@@ -163,6 +176,9 @@ func (f *Flow) clear(r *Run, reruns []rerun, results []*store.Result) {
 		if names = append(names, result.Job); t.Attempt > 0 || t.Generation > 0 {
 			tasks = append(tasks, t)
 		}
+	}
+	if len(names) == 0 {
+		return
 	}
 	f.save(row)
 	f.store.Reopen(row.ID, names)

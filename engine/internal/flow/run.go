@@ -41,6 +41,8 @@ type Run struct {
 	// reading is true until all its rows are in memory. Its steps wait meanwhile, in stalled.
 	reading bool
 	stalled []*Job
+	// reruns is what becomes of each job, while a retry is clearing its results.
+	reruns []rerun
 	// lane is set until the first job begins.
 	lane *lane
 }

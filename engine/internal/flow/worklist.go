@@ -36,6 +36,14 @@ func (w *worklist) begin(serial int64) {
 	}
 }
 
+// lookahead has the jobs whose steps come next, and what has been read for them in
+// one go. It lasts only while those are being stepped through.
+type lookahead struct {
+	steps       []*Job
+	children    map[int64]*store.Run
+	retrospects map[int64]*store.Retrospect
+}
+
 // Touch puts v on the worklist, because it has a new result or may be able to move.
 func (f *Flow) Touch(v *Job) {
 	if !v.listed {
@@ -93,15 +101,14 @@ func (f *Flow) stepThrough(root int64, jobs []*Job, limit store.Effort) []*Job {
 	w := &f.work
 	w.begin(f.turn.Serial)
 	room := min(f.share(1)-w.spent[root], limit-w.total)
-	clear(f.children)
+	f.ahead = lookahead{}
 	began, steps := f.effort(), 0
 	spent := func() store.Effort { return f.effort() - began + store.Effort(steps) }
 	for ; steps < len(jobs) && spent() < room && f.store.Err() == nil; steps++ {
-		f.upcoming = jobs[steps:]
+		f.ahead.steps = jobs[steps:]
 		f.step(jobs[steps])
 	}
-	w.spent[root], w.total, f.upcoming = w.spent[root]+spent(), w.total+spent(), nil
-	clear(f.children)
+	w.spent[root], w.total, f.ahead = w.spent[root]+spent(), w.total+spent(), lookahead{}
 	return jobs[steps:]
 }
 

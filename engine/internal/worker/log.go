@@ -14,8 +14,10 @@ const (
 	logHead  = 14 << 20
 	logTail  = 2<<20 - logChunk
 	logChunk = 64 << 10
-	// logBuffer is how much of the start may wait for a commit before the job does.
-	logBuffer = 1 << 20
+	// Jobs wait for a commit once the node's logs have logBudget pending, but each may
+	// have a logPiece pending whatever the others do.
+	logBudget = 1 << 20
+	logPiece  = 8 << 10
 	logDelay  = 200 * time.Millisecond
 )
 
@@ -41,13 +43,14 @@ type attemptLog struct {
 func (l *attemptLog) Write(p []byte) (int, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	for piece := range slices.Chunk(p, logChunk) {
-		for l.from < logHead && len(l.pending) >= logBuffer && !l.closed {
+	for piece := range slices.Chunk(p, logPiece) {
+		for l.from < logHead && len(l.pending) >= logPiece && l.execution.host.pendingLogs.Load() >= logBudget && !l.closed {
 			l.waitForRoom()
 		}
 		if l.closed {
 			break
 		}
+		l.execution.host.pendingLogs.Add(int64(len(piece)))
 		l.pending, l.size = append(l.pending, piece...), l.size+int64(len(piece))
 		if l.from >= logHead && len(l.pending) > 2*logTail {
 			l.dropUntil(l.size - logTail)
@@ -89,6 +92,7 @@ func (l *attemptLog) submit() { l.execution.host.Logged(l.execution) }
 
 func (l *attemptLog) dropUntil(offset int64) {
 	if offset > l.from {
+		l.execution.host.pendingLogs.Add(l.from - offset)
 		l.pending, l.from = l.pending[:copy(l.pending, l.pending[offset-l.from:])], offset
 	}
 }

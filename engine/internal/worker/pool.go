@@ -9,6 +9,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/workflowd/workflowd/engine/internal/work"
 	"github.com/workflowd/workflowd/job"
@@ -32,6 +33,9 @@ type Host struct {
 	// Report and Logged hand an execution's end, and more of its log, to the commit loop.
 	Report func(*Report)
 	Logged func(*Execution)
+
+	// pendingLogs counts the bytes of all logs that have yet to be committed.
+	pendingLogs *atomic.Int64
 }
 
 // Pool has a node's executions, from their launch until their return is committed.
@@ -45,7 +49,10 @@ type Pool struct {
 }
 
 // NewPool returns an empty pool.
-func NewPool(host Host) *Pool { return &Pool{host: host, busy: map[work.Call]*Execution{}} }
+func NewPool(host Host) *Pool {
+	host.pendingLogs = new(atomic.Int64)
+	return &Pool{host: host, busy: map[work.Call]*Execution{}}
+}
 
 // Prepare has an execution start once the transaction has committed.
 func (p *Pool) Prepare(ex *Execution, now store.Time) {
