@@ -185,6 +185,7 @@ func (l *loop) forget(cause error) {
 func (l *loop) act(b *batch, began time.Time) {
 	s, events, ended := l.scheduler, l.events, l.ended
 	l.events, l.ended = nil, nil
+	s.lease.partnered.Store(l.members.View.HasHelpers())
 	s.workers.Commit()
 	l.turn.Committed()
 	s.observers.tell(Commit{Events: events, effort: l.tx.Effort()}, l.tx.Wrote(), time.Since(began))

@@ -69,3 +69,14 @@ func (c Commit) Rows() int { return int(c.effort / store.RowEffort) }
 
 // SetSlice makes small runs take several transactions, as large ones do. Call it before Start.
 func (s *Scheduler) SetSlice(rows int) { s.slice = rows }
+
+// BlockCommits holds the commit loop up until ctx ends.
+func (s *Scheduler) BlockCommits(ctx context.Context) {
+	blocked := make(chan struct{})
+	go s.do(ctx, func(*loop) error { //nolint:errcheck // It ends with ctx.
+		close(blocked)
+		<-ctx.Done()
+		return nil
+	})
+	<-blocked
+}

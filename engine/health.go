@@ -14,18 +14,24 @@ type health struct {
 	// err is the last transaction's, and busySince is when the current one began.
 	err       error
 	busySince time.Time
+	// troubleSince is when the first transaction after the last good one began.
+	troubleSince time.Time
 }
 
 func (h *health) begin(now time.Time) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	h.busySince = now
+	if h.busySince = now; h.troubleSince.IsZero() {
+		h.troubleSince = now
+	}
 }
 
 func (h *health) end(log *slog.Logger, err error) {
 	h.mu.Lock()
 	before := h.err
-	h.err, h.busySince = err, time.Time{}
+	if h.err, h.busySince = err, (time.Time{}); err == nil {
+		h.troubleSince = time.Time{}
+	}
 	h.mu.Unlock()
 	switch {
 	case err != nil && (before == nil || before.Error() != err.Error()):
@@ -33,6 +39,16 @@ func (h *health) end(log *slog.Logger, err error) {
 	case err == nil && before != nil:
 		log.Info("the database works again")
 	}
+}
+
+// failingFor returns how long the loop has been trying to commit.
+func (h *health) failingFor() time.Duration {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.troubleSince.IsZero() {
+		return 0
+	}
+	return time.Since(h.troubleSince)
 }
 
 // Health returns nil if the scheduler is running and its database takes writes.

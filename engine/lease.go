@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/workflowd/workflowd/engine/internal/work"
@@ -13,6 +14,9 @@ import (
 // well before the lease in the database does, which leaves a command time to be
 // killed before another node starts its job again.
 type lease struct {
+	// partnered is true if other daemons could take over from this node.
+	partnered atomic.Bool
+
 	mu    sync.Mutex
 	node  store.Ref
 	until time.Time
@@ -104,6 +108,10 @@ func (s *Scheduler) leased() bool { return !s.store.Shared() || s.lease.held() }
 // heartbeat renews the lease on a connection of its own, so that a busy commit
 // loop never looks like a dead node.
 func (s *Scheduler) heartbeat() {
+	// A node that cannot commit lets its lease run out, so that others go on with its runs.
+	if s.lease.partnered.Load() && s.health.failingFor() > s.options.Lease {
+		return
+	}
 	// A connection that has gone silent has been replaced for the second try.
 	if s.tryHeartbeat() != nil {
 		_ = s.tryHeartbeat() // The commit loop reports a failing database.

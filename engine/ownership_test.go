@@ -235,3 +235,15 @@ func TestSilentConnectionsAreReplacedWithinTheLease(t *testing.T) {
 	equal(t, "the calls", ran.String(), "ends=1 reads=1")
 	equal(t, "the nodes that there have been", column[int](r, "SELECT count(*) FROM nodes"), []int{1})
 }
+
+func TestANodeThatCannotCommitLetsGoOfItsRuns(t *testing.T) {
+	t.Parallel()
+	w := flow("w", step("a", nil, signal("go")))
+	options := engine.Options{DB: testdb.Postgres(t), Lease: time.Second, Tick: 100 * time.Millisecond}
+	stuck, other := startRig(t, options, w), startRig(t, options, w)
+	id := stuck.start("w")
+	stuck.BlockCommits(stuck.ctx)
+	pollUntil(t, "the other node to own the run", func() bool { return runsInMemory(other) == 1 })
+	other.cancel(id)
+	other.finish(id, job.Cancelled, "a=cancelled")
+}
