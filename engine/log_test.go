@@ -5,7 +5,10 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"os"
+	"path/filepath"
 	"testing"
+	"time"
 
 	"github.com/workflowd/workflowd/internal/testdb"
 	"github.com/workflowd/workflowd/job"
@@ -43,4 +46,17 @@ func TestALogKeepsItsStartAndItsEnd(t *testing.T) {
 		}
 		equal(t, "the size written", column[int](r, "SELECT max(byte_offset + length(data)) FROM logs WHERE job = 'huge'"), []int{1e9 + 10})
 	})
+}
+
+func TestWaitingForItsLogUsesNoneOfACommandsTime(t *testing.T) {
+	t.Parallel()
+	folder := t.TempDir()
+	script := "until [ -e go ]; do sleep 0.01; done; head -c 3000000 /dev/zero"
+	r := startRig(t, on(testdb.SQLite(t)), flow("w", job.Job{Name: "a", Run: &job.Command{Shell: script, Dir: folder}, Timeout: 2 * time.Second}))
+	id := r.start("w")
+	stall, end := context.WithTimeout(r.ctx, 3*time.Second)
+	defer end()
+	r.BlockCommits(stall)
+	must(t, os.WriteFile(filepath.Join(folder, "go"), nil, 0o600))
+	r.finish(id, job.Succeeded, "a=succeeded")
 }

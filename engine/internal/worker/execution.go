@@ -107,7 +107,7 @@ func (ex *Execution) work() {
 func (ex *Execution) callInTime(stop *error) (store.JSON, error) {
 	ctx := ex.ctx
 	if ex.timeout > 0 {
-		timed, cancel := context.WithTimeoutCause(ctx, ex.timeout, work.TimedOut)
+		timed, cancel := ex.withTimeout(ctx)
 		unwatch := context.AfterFunc(timed, func() { ex.stop(work.TimedOut) })
 		defer func() {
 			unwatch()

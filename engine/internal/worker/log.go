@@ -38,6 +38,9 @@ type attemptLog struct {
 	closed    bool
 	// saved is closed, and replaced, when a commit makes room.
 	saved chan struct{}
+	// waited is how long the job has waited for room, apart from since waitingSince.
+	waited       time.Duration
+	waitingSince time.Time
 }
 
 func (l *attemptLog) Write(p []byte) (int, error) {
@@ -62,7 +65,7 @@ func (l *attemptLog) Write(p []byte) (int, error) {
 
 func (l *attemptLog) waitForRoom() {
 	if l.saved == nil {
-		l.saved = make(chan struct{})
+		l.saved, l.waitingSince = make(chan struct{}), time.Now()
 		l.submit()
 	}
 	saved := l.saved
@@ -73,6 +76,16 @@ func (l *attemptLog) waitForRoom() {
 	case <-l.execution.host.Life.Done():
 		l.close()
 	}
+}
+
+// delay returns how long the job has been made to wait for its log.
+func (l *attemptLog) delay() time.Duration {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.saved != nil {
+		return l.waited + time.Since(l.waitingSince)
+	}
+	return l.waited
 }
 
 func (l *attemptLog) schedule() {
@@ -100,7 +113,7 @@ func (l *attemptLog) dropUntil(offset int64) {
 func (l *attemptLog) wakeWriters() {
 	if l.saved != nil {
 		close(l.saved)
-		l.saved = nil
+		l.saved, l.waited = nil, l.waited+time.Since(l.waitingSince)
 	}
 }
 
