@@ -35,7 +35,10 @@ type loop struct {
 	plans      *plans.Catalog
 	registered schedule.Registered
 	publisher  publisher
-	claims     claims
+	triage     triage
+	// rescan is true if families have been let back since the last transaction.
+	rescan bool
+	claims claims
 	// since is when this node began to fire schedules.
 	since    store.Time
 	draining bool
@@ -53,6 +56,8 @@ type loop struct {
 	// These are the open transaction's.
 	events []Event
 	ended  []job.Run
+	// touched has the families of a transaction that failed.
+	touched []int64
 	// unanswered has the mail that has been taken and not yet acted on.
 	unanswered []letter
 }
@@ -62,7 +67,7 @@ type transaction struct{ *store.Tx }
 
 func newLoop(s *Scheduler) *loop {
 	l := &loop{scheduler: s, registered: schedule.Registered{}, drained: make(chan struct{}), gone: make(chan struct{})}
-	l.claims.runs = map[int64]bool{}
+	l.claims.runs, l.triage.barred = map[int64]bool{}, map[int64]bool{}
 	l.markDrained = sync.OnceFunc(func() { close(l.drained) })
 	l.members = membership.New(membership.Setup{
 		Store: &l.tx, Turn: &l.turn, Log: s.log, Shared: s.store.Shared(), Private: s.role.private, MayReap: s.lease.steady,
@@ -76,6 +81,7 @@ const patience = 5 * time.Second
 
 func (l *loop) run() {
 	s := l.scheduler
+	defer func() { s.inbox.put(func(b *batch) { b.requests = append(b.requests, l.triage.withheld...) }) }()
 	for {
 		select {
 		case <-s.life.Done():
@@ -87,6 +93,12 @@ func (l *loop) run() {
 			l.answer(&b)
 		} else if !l.persist(&b) {
 			return
+		}
+		for len(l.triage.withheld) > 0 {
+			alone := batch{requests: l.triage.withheld[:1:1]}
+			if l.triage.withheld = l.triage.withheld[1:]; !l.persist(&alone) {
+				return
+			}
 		}
 		if b.flags&leaving != 0 {
 			s.inbox.close()
@@ -111,6 +123,10 @@ func (l *loop) persist(b *batch) bool {
 		err := l.commit(b)
 		if err == nil {
 			return true
+		}
+		if store.RefusesData(err) && s.life.Err() == nil && l.refused(b, l.touched, err) {
+			delay = 5 * time.Millisecond
+			continue
 		}
 		b.requests = slices.DeleteFunc(b.requests, func(r *request) bool {
 			// What may have taken effect must not be applied twice.
@@ -172,6 +188,9 @@ func (l *loop) commit(b *batch) (err error) {
 
 // forget drops all that rests on a transaction which has failed.
 func (l *loop) forget(cause error) {
+	if l.touched = nil; l.flow != nil {
+		l.touched = l.flow.Touched()
+	}
 	l.flow, l.events, l.ended, l.unanswered = nil, nil, nil, nil
 	l.scheduler.workers.Rollback()
 	if errors.Is(cause, store.ErrFenced) && l.members.View.Self != 0 {
@@ -192,7 +211,7 @@ func (l *loop) act(b *batch, began time.Time) {
 	l.answer(b)
 	s.endings.announce(ended)
 	l.flow.ForgetEnded()
-	if l.turn.Again {
+	if l.nextTrial(); l.turn.Again {
 		s.inbox.raise(woken)
 	}
 	s.clock.wakeAt(l.turn.NextRing())

@@ -15,6 +15,10 @@ func (l *loop) decide(b *batch) {
 	if l.tx.Err() != nil {
 		return
 	}
+	if l.rescan {
+		l.rescan = false
+		l.flow.Rescan()
+	}
 	l.ledger.Tend(b.flags&(ticked|leaving) != 0)
 	// What was read from the database takes effect before anything new does.
 	l.resolve()
@@ -31,6 +35,7 @@ func (l *loop) decide(b *batch) {
 		l.tick()
 	}
 	l.resolve()
+	l.condemn()
 	l.followNews()
 	l.reclaim()
 	l.resolve()

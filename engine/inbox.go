@@ -62,8 +62,10 @@ type request struct {
 
 	ctx   context.Context
 	since time.Time
-	err   error
-	done  chan struct{}
+	// strikes counts the transactions with it whose data was refused.
+	strikes int
+	err     error
+	done    chan struct{}
 }
 
 func (r *request) answer(err error) {

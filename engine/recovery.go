@@ -58,7 +58,7 @@ func (l *loop) rebuild() {
 		Now: s.clock.now, Revised: l.members.Revise, Since: l.since, Supersede: l.supersede, Passive: s.role.private,
 	})
 	l.ledger = &listening.Ledger{Store: &l.tx, Turn: &l.turn, Roster: l.roster, Notifier: s.notifier, Announce: post{l}.announceCalls}
-	l.balance, l.flow.Config = balance{}, s.inForce()
+	l.balance, l.flow.Config, l.flow.Barred = balance{}, s.inForce(), l.triage.barred
 	l.placer.Serve(l.flow, l.flow.Config)
 	l.schedules.Read()
 	l.register()
@@ -68,7 +68,7 @@ func (l *loop) rebuild() {
 	}
 
 	for _, ex := range s.workers.All() {
-		if !ex.Guest && !l.flow.Awaits(ex.Call) && (l.flow.Owns(ex.RunID) || !s.store.Shared()) {
+		if !ex.Guest && !l.flow.Awaits(ex.Call) && (l.flow.Owns(ex.RunID) || !s.store.Shared() && len(l.triage.barred) == 0) {
 			l.turn.After(func() { s.workers.Stop(ex.Call, work.Stale) })
 		}
 	}
@@ -85,7 +85,7 @@ func (l *loop) recoverLostJobs() bool {
 	if !l.flow.HasLostJobs() {
 		return false
 	}
-	if !l.scheduler.store.Shared() || l.takeReports() {
+	if l.takeReports() {
 		l.flow.InterruptLostJobs()
 	}
 	return true

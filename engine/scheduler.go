@@ -124,8 +124,10 @@ func (s *Scheduler) Start() error {
 		return err
 	}
 	first := s.loop.take()
-	if err := s.loop.commit(&first); err != nil {
-		return err
+	for err := s.loop.commit(&first); err != nil; err = s.loop.commit(&first) {
+		if !store.RefusesData(err) || !s.loop.refused(&first, s.loop.touched, err) {
+			return err
+		}
 	}
 	s.inbox.open()
 	s.background.Go(s.loop.run)

@@ -34,8 +34,7 @@ func (f *Flow) cancel(row *store.Run, force int, actor string) {
 	if r == nil {
 		// With no graph there is nothing to wait for, and no job to give a result.
 		row.Halt = cmp.Or(row.Halt, store.HaltCancel)
-		f.store.DeleteTasks(row.ID)
-		f.endRun(row, 0)
+		f.cutShort(row)
 		return
 	}
 	f.halt(r, store.HaltCancel)

@@ -107,6 +107,8 @@ type Flow struct {
 	slice    int
 	// Config has the settings in force.
 	Config *config.Config
+	// Barred has the roots of the families that are to stay out of memory.
+	Barred map[int64]bool
 
 	// runs has each running run that the node owns, and the first few queued runs of each lane.
 	runs    map[int64]*Run

@@ -21,18 +21,22 @@ func (f *Flow) Load() {
 // begun may stay on disk.
 func (f *Flow) arrive(rows []*store.Run) {
 	var begun []*store.Run
+	var released []int64
 	for _, row := range rows {
 		f.noteDue(row)
 		switch _, err := f.plans.Of(row.Definition); {
 		case f.runs[row.ID] != nil:
-		case err != nil && row.RootID == 0:
-			// Another node may be able to read it.
-			f.store.ReleaseFamilies([]int64{row.ID})
+		case err != nil && row.RootID == 0 || f.isBarred(row.Root()):
+			// Another node may be able to go on with it.
+			released = append(released, row.Root())
 		case row.Untouched():
 			f.enqueue(row)
 		default:
 			begun = append(begun, row)
 		}
+	}
+	if len(released) > 0 {
+		f.store.ReleaseFamilies(released)
 	}
 	f.load(begun...)
 }
@@ -71,10 +75,10 @@ func (f *Flow) load(rows ...*store.Run) {
 
 // project makes the memory of a run of which nothing has been recorded yet: a
 // dependency listener for each job, and a trigger for each that needs nothing. It
-// returns nil if the run's definition cannot be read.
+// returns nil if the run's definition cannot be read, or it is barred.
 func (f *Flow) project(row *store.Run) *Run {
 	p, err := f.plans.Of(row.Definition)
-	if err != nil {
+	if err != nil || f.isBarred(row.Root()) {
 		return nil
 	}
 	if old := f.runs[row.ID]; old != nil {

@@ -58,6 +58,8 @@ func (f *Flow) Acquire(id int64) (*store.Run, error) {
 	switch {
 	case row == nil:
 		return nil, turn.NoSuchRun(id)
+	case f.isBarred(row.Root()):
+		return nil, turn.ErrBusy
 	case f.Owns(id) || row.OwnerID == f.self:
 		return row, nil
 	case row.OwnerID != 0:
@@ -138,7 +140,7 @@ func (f *Flow) ClaimOrphans() bool {
 	}
 	var roots []int64
 	for _, o := range orphans {
-		if _, err := f.plans.Of(o.Definition); err == nil && f.cluster.Takes(o.Workflow) {
+		if _, err := f.plans.Of(o.Definition); err == nil && !f.isBarred(o.RootID) && f.cluster.Takes(o.Workflow) {
 			roots = append(roots, o.RootID)
 		}
 	}

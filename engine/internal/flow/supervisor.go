@@ -67,6 +67,15 @@ func (f *Flow) endRun(row *store.Run, lastEnd store.Time) {
 	f.ended = append(f.ended, row.ID)
 }
 
+// cutShort ends a halted run that is not in memory, with the results that it has.
+func (f *Flow) cutShort(row *store.Run) {
+	for _, tally := range f.store.ReadUnread([]int64{row.ID}) {
+		row.JobsEnded, row.JobsFailed = row.JobsEnded+tally.Ended, row.JobsFailed+tally.Failed
+	}
+	f.store.DeleteTasks(row.ID)
+	f.endRun(row, 0)
+}
+
 // ForgetEnded drops the runs that a committed transaction has ended.
 func (f *Flow) ForgetEnded() {
 	for _, id := range f.ended {

@@ -221,7 +221,7 @@ func (p *Placer) TakeReport(r *worker.Report) {
 	case r.Late:
 	case !ex.Guest && p.flow.Owns(r.RunID):
 		p.flow.TakeOutcome(&r.Outcome)
-	case p.with.Shared:
+	case p.with.Shared || len(p.flow.Barred) > 0:
 		// A guest's outcome goes by mail even to itself, to follow the word that it took the job.
 		p.with.Post.Ended(&r.Outcome)
 	}
