@@ -186,6 +186,12 @@ func (l *loop) commit(b *batch) (err error) {
 	return nil
 }
 
+// catchUpWith keeps the transaction's time from lying before what it has just read of other nodes' work.
+func (l *loop) catchUpWith(databaseNow store.Time, askedAt time.Time) {
+	l.scheduler.clock.setBy(databaseNow, askedAt)
+	l.turn.Now = max(l.turn.Now, l.scheduler.clock.now())
+}
+
 // forget drops all that rests on a transaction which has failed.
 func (l *loop) forget(cause error) {
 	if l.touched = nil; l.flow != nil {

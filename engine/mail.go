@@ -70,7 +70,6 @@ func (l *loop) takeReports() (all bool) {
 	const lettersAtOnce = 512
 	s := l.scheduler
 	bodies := l.tx.TakeMail(store.Scope{Owner: l.members.View.Self, Unowned: !s.role.private}, lettersAtOnce)
-	l.turn.Now = max(l.turn.Now, s.clock.now())
 	for _, body := range bodies {
 		var m letter
 		switch err := json.Unmarshal(body, &m); {

@@ -108,8 +108,8 @@ func (s *Scheduler) assemble() {
 		Host: s.alerts.Host, Flag: s.flagAtRisk, Busy: func() bool { return len(s.workers.All()) > 0 },
 		Scope: func() store.Scope { return store.Scope{Owner: s.lease.holder(), Unowned: !s.role.private} },
 	}
-	s.store.FollowClock(s.clock.setBy)
 	s.loop = newLoop(s)
+	s.store.FollowClock(s.loop.catchUpWith)
 }
 
 func (s *Scheduler) retention() *chores.Retention { return &chores.Retention{Host: s.alerts.Host} }

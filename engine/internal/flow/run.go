@@ -133,7 +133,10 @@ func (v *Job) standing() readiness.Job {
 	if v.item >= 0 {
 		above = &v.parent().listener
 	}
-	return readiness.Job{Run: v.Run.Run, Spec: v.Spec, Task: v.task, TimedOutAbove: above.TimedOutAbove()}
+	// A job may end while its run is being read in, before its listener has heard what
+	// is above. It is then spared, and stopped later if need be.
+	unheard := !v.triggered && v.task != nil && v.task.State == store.TaskRunning
+	return readiness.Job{Run: v.Run.Run, Spec: v.Spec, Task: v.task, TimedOutAbove: above.TimedOutAbove() || unheard}
 }
 
 // stops reports whether v is to be cancelled because its run has halted.

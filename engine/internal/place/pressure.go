@@ -27,6 +27,7 @@ type pressure struct {
 	pace time.Duration
 	// quietSince is when a job last ended, or jobs began to wait if that was later.
 	quietSince, pressedAt store.Time
+	pressedIn             int64
 	waiting               bool
 	timer                 turn.Timer
 	// idle has when each partner last took an offer for want of other work.
@@ -41,7 +42,7 @@ func (s *pressure) noteReturn(o *work.Outcome, now store.Time) {
 }
 
 // Pressed reports whether this transaction found jobs waiting too long for the node's workers.
-func (p *Placer) Pressed() bool { return p.pressure.pressedAt == p.with.Turn.Now }
+func (p *Placer) Pressed() bool { return p.pressure.pressedIn == p.with.Turn.Serial }
 
 // relieve gives work away if the node is pressed, and reports whether any job waits for its workers or memory.
 func (p *Placer) relieve() (waiting bool) {
@@ -59,7 +60,7 @@ func (p *Placer) relieve() (waiting bool) {
 	quiet := now.Sub(s.quietSince)
 	switch {
 	case waiting && (s.pace > slowJob || quiet >= quietLimit):
-		s.pressedAt = now
+		s.pressedAt, s.pressedIn = now, p.with.Turn.Serial
 		p.flow.Share(2 * p.config.WorkerLimit())
 		if p.offerSpare(quiet >= stuckLimit); quiet < stuckLimit {
 			p.with.Turn.SetBy(&s.timer, s.quietSince.Add(stuckLimit))

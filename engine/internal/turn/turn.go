@@ -10,6 +10,7 @@ import (
 
 // Turn is the transaction that the commit loop is deciding. Only the loop touches it.
 type Turn struct {
+	// Now moves on when the transaction reads what other nodes may have written.
 	Now store.Time
 	// Serial differs from one transaction to the next.
 	Serial int64
@@ -66,7 +67,7 @@ func (t *Turn) SetBy(timer *Timer, at store.Time) {
 
 // RingDue rings the timers whose time has come.
 func (t *Turn) RingDue() {
-	for t.timers.Len() > 0 && t.timers.First().at <= t.Now {
+	for now := t.Now; t.timers.Len() > 0 && t.timers.First().at <= now; {
 		timer := t.timers.First()
 		t.timers.Remove(timer)
 		if timer.Ring != nil {
