@@ -10,6 +10,7 @@ import (
 
 	"github.com/workflowd/workflowd/config"
 	"github.com/workflowd/workflowd/internal/input/parse"
+	"github.com/workflowd/workflowd/internal/input/thrift"
 	"github.com/workflowd/workflowd/internal/input/yamlfile"
 	"github.com/workflowd/workflowd/job"
 )
@@ -17,15 +18,26 @@ import (
 // Load reads the config at path. An empty file gives the defaults. The error
 // lists every problem, one a line, as "file:line: message".
 func Load(path string) (config.Config, error) {
+	defer thrift.Begin()()
 	var c config.Config
 	top, report, ok := yamlfile.Read(path)
-	if ok {
+	if ok && fits(top) {
 		configKeys.Read(&c, top)
 	}
 	if err := report.Err(); err != nil {
 		return config.Config{}, err
 	}
 	return c, nil
+}
+
+// fits bounds a config, which a daemon holds and stores in several copies.
+func fits(top value) bool {
+	size := top.Size()
+	if size.Values <= 300_000 && size.Text <= 16<<20 {
+		return true
+	}
+	top.Refusef("is over the limit for a config of 300,000 values and 16 MiB of text, with any aliases expanded")
+	return false
 }
 
 type value = yamlfile.Value

@@ -161,3 +161,14 @@ func FuzzLoad(f *testing.F) {
 		}
 	})
 }
+
+func TestAConfigThatAliasesMakeHugeIsRefused(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "config.yaml")
+	days := "x-days: &days [" + strings.Repeat("sat, ", 100_000) + "]\n"
+	if err := os.WriteFile(path, []byte(days+"calendars: {a: &a {weekdays: *days}, b: *a, c: *a}"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := Load(path); err == nil || !strings.Contains(err.Error(), "300,000 values") {
+		t.Errorf("got %v", err)
+	}
+}

@@ -7,8 +7,11 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"sync"
 
 	"golang.org/x/sync/errgroup"
+
+	"github.com/workflowd/workflowd/internal/input/thrift"
 )
 
 // Failure is a file of a folder that did not load.
@@ -26,6 +29,7 @@ func LoadDir(dir string, env Env) (files []*File, failed []Failure, err error) {
 	if err != nil {
 		return nil, nil, err
 	}
+	defer thrift.Begin()()
 	drafts := readAll(paths, env)
 	refuseNamesakes(drafts)
 	// A broken file's name counts, so that one mistake does not fail its parents too.
@@ -73,10 +77,15 @@ func isWorkflowFile(name string) bool {
 func readAll(paths []string, env Env) []*draft {
 	drafts := make([]*draft, len(paths))
 	var readers errgroup.Group
-	// Each reader may hold a large file's tree, so many cores must not mean many readers.
+	// Each reader holds a file's tree, so many cores must not mean many readers, and large files take turns.
+	var large sync.Mutex
 	readers.SetLimit(min(runtime.GOMAXPROCS(0), 4))
 	for i, path := range paths {
 		readers.Go(func() error {
+			if info, err := os.Stat(path); err == nil && info.Size() > 1<<20 {
+				large.Lock()
+				defer large.Unlock()
+			}
 			drafts[i] = read(path, env)
 			return nil
 		})

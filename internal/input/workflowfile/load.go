@@ -13,6 +13,7 @@ import (
 
 	"github.com/workflowd/workflowd/config"
 	"github.com/workflowd/workflowd/internal/basic/suggest"
+	"github.com/workflowd/workflowd/internal/input/thrift"
 	"github.com/workflowd/workflowd/internal/input/yamlfile"
 	"github.com/workflowd/workflowd/job"
 )
@@ -43,6 +44,7 @@ type Env struct {
 
 // Load reads and checks the workflow at path.
 func Load(path string, env Env) (*File, error) {
+	defer thrift.Begin()()
 	d := read(path, env)
 	if env.Workflows != nil {
 		d.checkReferences(namesOf(env.Workflows, d))
@@ -80,7 +82,9 @@ func read(path string, env Env) *draft {
 	dir, err := filepath.Abs(filepath.Dir(path))
 	top.Fail(err)
 	r := reader{draft: d, env: env, dir: dir, top: top}
-	r.readWorkflow()
+	if d.parsed = r.checkWeight(); d.parsed {
+		r.readWorkflow()
+	}
 	return d
 }
 

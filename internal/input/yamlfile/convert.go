@@ -17,6 +17,8 @@ type converter struct {
 	line, column int
 	// hidden says that the file went through hideEscapes.
 	hidden bool
+	// added counts the lines that were put in above, between the parts of a large file.
+	added int
 }
 
 // anchor is a converted node, and what each alias of it adds to the tree.
@@ -26,6 +28,7 @@ type anchor struct {
 }
 
 func (c *converter) convert(from *yaml.Node, depth int) (node, *refusal) {
+	from.Line -= c.added
 	if from.Kind == yaml.AliasNode {
 		a, complete := c.anchors[from.Alias]
 		if !complete {
@@ -110,6 +113,7 @@ func (c *converter) merge(merged []node, value node) []node {
 			c.report.Addf(int(source.line), "<< takes a mapping or a list of mappings, as in <<: *defaults")
 			continue
 		}
+		merged = slices.Grow(merged, len(source.children))
 		for _, child := range source.children {
 			child.merged = true
 			merged = append(merged, child)

@@ -24,8 +24,9 @@ func parseJSON(content []byte, t *tree) (node, *refusal) {
 		}
 		return node{}, refuse(line, "not valid JSON: %v (JSON allows no comments, and no comma before a closing bracket)", err)
 	}
-	p := jsonParser{tree: t, content: content, decoder: json.NewDecoder(bytes.NewReader(content)), line: 1}
+	p := jsonParser{tree: t, content: content, decoder: json.NewDecoder(bytes.NewReader(content)), line: 1, lengths: countChildren(content)}
 	p.decoder.UseNumber()
+	p.size.values = 1
 	return p.value(1)
 }
 
@@ -37,6 +38,31 @@ type jsonParser struct {
 	// moves on when it is asked whether there is more.
 	line int
 	end  int64
+	// lengths has the number of children of each list and mapping that is yet to begin.
+	lengths []int32
+}
+
+// countChildren measures valid JSON's lists and mappings, in the order in which they
+// begin, so that none has to grow. It takes an empty one to have a child.
+func countChildren(content []byte) (lengths []int32) {
+	var open []int
+	for i := 0; i < len(content); i++ {
+		switch content[i] {
+		case '"':
+			for i++; content[i] != '"'; i++ {
+				if content[i] == '\\' {
+					i++
+				}
+			}
+		case '[', '{':
+			open, lengths = append(open, len(lengths)), append(lengths, 1)
+		case ']', '}':
+			open = open[:len(open)-1]
+		case ',':
+			lengths[open[len(open)-1]]++
+		}
+	}
+	return lengths
 }
 
 // token returns the next scalar, or an empty node for a bracket.
@@ -69,8 +95,17 @@ func (p *jsonParser) token() node {
 
 func (p *jsonParser) value(depth int) (node, *refusal) {
 	n := p.token()
-	if err := p.grow(p.line, extent{values: 1, depth: depth}); err != nil || n.isScalar() {
+	if err := p.grow(p.line, extent{depth: depth}); err != nil || n.isScalar() {
 		return n, err
+	}
+	length := int(p.lengths[0])
+	p.lengths = p.lengths[1:]
+	if p.decoder.More() {
+		// Its children are counted at once, so that their room is within the limit.
+		if err := p.grow(p.line, extent{values: length}); err != nil {
+			return node{}, err
+		}
+		n.children = make([]node, 0, length)
 	}
 	for p.decoder.More() {
 		var key node

@@ -63,10 +63,11 @@ var anyEscape = regexp.MustCompile(surrogatePair + `|(\\u[dD][89a-fA-F][[:xdigit
 // halfOfPair finds, in a JSON string, an escape that stands for no character.
 // encoding/json would silently make it U+FFFD.
 func halfOfPair(literal []byte) (escape string, found bool) {
-	for _, m := range anyEscape.FindAllSubmatch(literal, -1) {
-		if m[1] != nil {
-			return string(m[1]), true
+	for m := anyEscape.FindSubmatchIndex(literal); m != nil; m = anyEscape.FindSubmatchIndex(literal) {
+		if m[2] >= 0 {
+			return string(literal[m[2]:m[3]]), true
 		}
+		literal = literal[m[1]:]
 	}
 	return "", false
 }

@@ -26,6 +26,7 @@ var advice = [][2]string{
 	{"invalid Unicode character escape", `write the character itself, or both halves of its surrogate pair, as in \ud83d\ude00`},
 	{"incompatible YAML document", "the versions that can be read are 1.1 and 1.2"},
 	{"<document start>", "put a line with --- after a %YAML directive, and check that quotes or brackets enclose a whole value"},
+	{"unexpected document indicator", "close the quotes, and indent the later lines of a value further than its key"},
 	{"unknown escape", "use single quotes around a value that has backslashes"},
 }
 
@@ -35,7 +36,7 @@ func explainSyntax(err error, content []byte) *refusal {
 		message = message[len(prefix[0]):]
 		line, _ = strconv.Atoi(prefix[1])
 	}
-	if len(content) <= maxSearched {
+	if len(content) > 0 && len(content) <= maxSearched {
 		line = firstLineWith(err, content)
 	}
 	if strings.Contains(message, "max depth") {

@@ -2,6 +2,7 @@ package yamlfile
 
 import (
 	"fmt"
+	"hash/maphash"
 	"slices"
 )
 
@@ -81,17 +82,24 @@ func (t *tree) grow(line int, more extent) *refusal {
 // firstOfEach keeps the first child with each key. A repeat is a problem unless
 // it was merged in, and so is meant to give way.
 func (t *tree) firstOfEach(children []node) []node {
-	lines := make(map[string]int32, len(children))
+	// A map would take as much again as the children. This has each kept child's index, plus one.
+	places := make([]int32, 2*len(children))
 	kept := children[:0]
 	for _, child := range children {
-		if first, repeated := lines[child.key]; !repeated {
-			lines[child.key] = child.line
+		at := int(maphash.String(keySeed, child.key) % uint64(len(places)))
+		for places[at] != 0 && kept[places[at]-1].key != child.key {
+			at = (at + 1) % len(places)
+		}
+		if places[at] == 0 {
 			kept = append(kept, child)
+			places[at] = int32(len(kept))
 		} else if !child.merged {
-			t.report.Addf(int(child.line), repeatedKey, child.key, first)
+			t.report.Addf(int(child.line), repeatedKey, child.key, kept[places[at]-1].line)
 		}
 	}
 	return kept
 }
+
+var keySeed = maphash.MakeSeed()
 
 const repeatedKey = "the key %.200q is repeated (it is first on line %d)"

@@ -9,10 +9,8 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// maxMarks bounds the punctuation that can begin a value or a comment. The
-// library builds a whole document before we see any of it, at some 200 bytes a
-// node, and two bytes of a file are enough for a node. So the limit has to be
-// applied to the text.
+// maxMarks bounds the punctuation that can begin a value or a comment. It is
+// applied to the text, since two bytes of a file are enough for a node.
 const maxMarks = 2_500_000
 
 // A tag directive lets a few bytes stand for any number, as often as they like.
@@ -21,7 +19,8 @@ var tagDirective = regexp.MustCompile(`(?:^|[\n\r\x{85}\x{2028}\x{2029}])%TAG`)
 // parseYAML uses version 3 of the library because version 4 queues every token of
 // a collection in brackets that begins a line, and takes four times the memory.
 func parseYAML(content []byte, t *tree) (node, *refusal) {
-	if countMarks(content) > maxMarks {
+	marks := countMarks(content)
+	if marks > maxMarks {
 		return node{}, refuse(0, "the file is over the limit for YAML of 2,500,000 keys, list items and comments "+
 			"(and a workflow has at most 200,000 jobs); split it, or write it as JSON")
 	}
@@ -30,6 +29,14 @@ func parseYAML(content []byte, t *tree) (node, *refusal) {
 	}
 	asVersion11(content)
 	content, hidden := hideEscapes(content)
+	c := converter{tree: t, anchors: map[*yaml.Node]anchor{}, content: content, hidden: hidden}
+	if marks+countAnchors(content) > maxPartMarks {
+		parts := cut(content, usualPartMarks)
+		if err := checkParts(parts); err != nil {
+			return node{}, err
+		}
+		return c.convertParts(parts)
+	}
 	documents, err := decodeTwo(content)
 	switch {
 	case err != nil:
@@ -37,10 +44,13 @@ func parseYAML(content []byte, t *tree) (node, *refusal) {
 	case len(documents) == 0:
 		return node{line: 1}, nil
 	case len(documents) > 1:
-		return node{}, refuse(documents[1].Line, "a second document begins here; put each in a file of its own")
+		return node{}, secondDocument(documents[1].Line)
 	}
-	c := converter{tree: t, anchors: map[*yaml.Node]anchor{}, content: content, hidden: hidden}
 	return c.convert(documents[0].Content[0], 1)
+}
+
+func secondDocument(line int) *refusal {
+	return refuse(line, "a second document begins here; put each in a file of its own")
 }
 
 // decodeTwo returns up to two documents, passing over the empty ones that a

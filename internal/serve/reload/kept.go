@@ -12,6 +12,7 @@ import (
 
 	"github.com/workflowd/workflowd/config"
 	"github.com/workflowd/workflowd/internal/basic/text"
+	"github.com/workflowd/workflowd/internal/input/thrift"
 	"github.com/workflowd/workflowd/internal/input/workflowfile"
 	"github.com/workflowd/workflowd/job"
 	"github.com/workflowd/workflowd/store"
@@ -64,6 +65,7 @@ func (f *Files) Keep() {
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), keepLimit)
 	defer cancel()
+	defer thrift.Begin()()
 	if err := f.keep(ctx); err != nil {
 		f.Log.Warn("the workflow files could not be stored; the next reload tries again", "error", err)
 	}

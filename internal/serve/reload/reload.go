@@ -13,6 +13,7 @@ import (
 
 	"github.com/workflowd/workflowd/config"
 	"github.com/workflowd/workflowd/engine"
+	"github.com/workflowd/workflowd/internal/input/thrift"
 	"github.com/workflowd/workflowd/internal/input/workflowfile"
 	"github.com/workflowd/workflowd/job"
 )
@@ -45,6 +46,7 @@ func (f *Files) Failures() []workflowfile.Failure {
 
 // Load reads the workflow files under the config that is in force.
 func (f *Files) Load() {
+	defer thrift.Begin()()
 	failures := f.loadFolder()
 	f.failures.Store(&failures)
 	f.report(failures)
@@ -53,6 +55,7 @@ func (f *Files) Load() {
 // Reload reads the config and the workflow files, and changes both in one step.
 // If the config is refused, the files are read under the one in force.
 func (f *Files) Reload() {
+	defer thrift.Begin()()
 	c, err := f.ReadConfig()
 	var failures []workflowfile.Failure
 	if err == nil {
