@@ -12,6 +12,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/workflowd/workflowd/test/chaos/check"
 	"github.com/workflowd/workflowd/test/internal/rig"
@@ -53,7 +54,7 @@ var wanted = []string{
 // wantedOfCluster is what must have happened besides, with several nodes.
 func wantedOfCluster() []string {
 	events := []string{check.CallsAway, check.Handovers}
-	for _, fault := range []string{pause, restart, join, leaveByDrain, leaveByKill, pauseAfterJoin, pauseAfterLeave, favour} {
+	for _, fault := range []string{pause, silence, restart, join, leaveByDrain, leaveByKill, pauseAfterJoin, pauseAfterLeave, favour} {
 		events = append(events, "faults: "+fault)
 	}
 	return events
@@ -63,7 +64,7 @@ func TestPromisesHold(t *testing.T) {
 	overlap(t)
 	seed, binary := chooseSeed(t), rig.Build(t, chaosd)
 	single := scenario{binary: binary, seed: seed, kills: 15, starts: 80}
-	cluster := scenario{binary: binary, seed: seed, kills: 10, starts: 80, cluster: true, pauseEvery: 8}
+	cluster := scenario{binary: binary, seed: seed, kills: 10, starts: 80, cluster: true, pauseEvery: 8, distance: 2 * time.Millisecond}
 	if *full {
 		single.kills, cluster.kills, cluster.starts = 200, 200, 1000
 	}

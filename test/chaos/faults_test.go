@@ -18,11 +18,13 @@ const (
 	kill    = "kill -9"
 	drain   = "SIGTERM"
 	pause   = "SIGSTOP"
+	silence = "silent connections"
 	restart = "crash of PostgreSQL"
 )
 
 const (
 	killsPerRestart = 25
+	killsPerSilence = 10
 	// One end of a daemon in endsPerDrain is a drain.
 	endsPerDrain = 12
 )
@@ -50,6 +52,8 @@ func (w *world) storm(dice *rand.Rand) bool {
 		switch n := w.dealt[kill]; {
 		case w.cluster && w.sleeper == nil && n > w.dealt[pause]*w.pauseEvery && victim.URL() != "":
 			w.pause(pause, victim, dice)
+		case w.proxies[victim] != nil && n > w.dealt[silence]*killsPerSilence && victim.URL() != "":
+			w.silence(victim)
 		case w.cluster && n > w.resizes()*killsPerResize:
 			w.resize(dice)
 		case w.cluster && n >= w.dealt[restart]*killsPerRestart+min(killsPerRestart, w.kills/2):
@@ -103,6 +107,13 @@ func (w *world) pause(kind string, d *rig.Daemon, dice *rand.Rand) {
 	w.sleeper, w.wakeAt, w.wakeEarly = d, time.Now().Add(pick(dice, lease/3, lease, 2*lease, 2*lease)), dice.IntN(4) > 0
 	w.faults = append(w.faults, model.Fault{Daemon: d.PID(), From: time.Now(), To: w.wakeAt})
 	d.Signal(syscall.SIGSTOP)
+}
+
+// silence may cost a node its lease, which is shorter here than it takes to replace connections.
+func (w *world) silence(d *rig.Daemon) {
+	w.dealt[silence]++
+	w.faults = append(w.faults, model.Fault{Daemon: d.PID(), From: time.Now(), To: time.Now().Add(3 * lease)})
+	w.proxies[d].Silence()
 }
 
 func (w *world) drain(d *rig.Daemon) {

@@ -21,6 +21,7 @@ import (
 	"time"
 
 	"github.com/workflowd/workflowd/internal/testdb"
+	"github.com/workflowd/workflowd/internal/testdb/pgproxy"
 	"github.com/workflowd/workflowd/test/chaos/check"
 	"github.com/workflowd/workflowd/test/chaos/model"
 	"github.com/workflowd/workflowd/test/internal/rig"
@@ -42,6 +43,9 @@ type scenario struct {
 	kills, starts int
 	// pauseEvery is the number of kills for each pause of a node.
 	pauseEvery int
+	// distance, if set, is the round trip to the server of two nodes in three, whose
+	// connections then go silent now and then.
+	distance time.Duration
 }
 
 // world is the daemons of one scenario, with their database and files.
@@ -64,7 +68,9 @@ type world struct {
 	// The rest belongs to the test's goroutine.
 	everStarted []*rig.Daemon
 	// workers goes by process id.
-	workers   map[int]int
+	workers map[int]int
+	// proxies has those of the distant nodes.
+	proxies   map[*rig.Daemon]*pgproxy.Proxy
 	shrinking bool
 	faults    []model.Fault
 	// sleeper is the node that is paused, if any, until wakeAt at the latest.
@@ -87,6 +93,7 @@ func must(t *testing.T, err error) {
 func play(t *testing.T, s scenario) check.Report {
 	t.Helper()
 	w := &world{scenario: s, t: t, dir: t.TempDir(), token: cryptorand.Text(), dealt: map[string]int{}, workers: map[int]int{}}
+	w.proxies = map[*rig.Daemon]*pgproxy.Proxy{}
 	w.workflows, w.forUsers = catalogue(rand.New(rand.NewPCG(s.seed, 0)))
 	w.writeFiles()
 	w.createDatabase()
@@ -201,9 +208,18 @@ func (w *world) serve() *rig.Daemon {
 	if w.cluster {
 		workers = workersOfNodes[len(w.everStarted)%len(workersOfNodes)]
 	}
-	d := rig.Serve(w.t, w.binary, w.environment(), "--db", w.db, "--lease", lease.String(), "--drain-timeout=50ms", fmt.Sprint("--workers=", workers),
+	db := w.db
+	var proxy *pgproxy.Proxy
+	if w.distance > 0 && len(w.everStarted)/2%3 > 0 {
+		var err error
+		proxy, err = pgproxy.Start(w.db, w.distance)
+		must(w.t, err)
+		w.t.Cleanup(proxy.Close)
+		db = proxy.URL()
+	}
+	d := rig.Serve(w.t, w.binary, w.environment(), "--db", db, "--lease", lease.String(), "--drain-timeout=50ms", fmt.Sprint("--workers=", workers),
 		"--workflows", filepath.Join(w.dir, "workflows"), "--config", filepath.Join(w.dir, "config.json"))
-	w.everStarted, w.workers[d.PID()] = append(w.everStarted, d), workers
+	w.everStarted, w.workers[d.PID()], w.proxies[d] = append(w.everStarted, d), workers, proxy
 	return d
 }
 
