@@ -51,7 +51,7 @@ func outputs(r *rig) {
 
 func logs(r *rig) {
 	s, megabytes, lines := r.site(), r.size(1000), r.size(50)
-	s.workflow("flood", sideBySide(1, fmt.Sprintf("run: 'yes a line of a log that is about as long as most | head -c %d000000'", megabytes)))
+	s.workflow("flood", sideBySide(1, fmt.Sprintf("run: 'head -c %d000000 < <(yes a line of a log that is about as long as most)'", megabytes)))
 	s.workflow("drip", sideBySide(1, fmt.Sprintf("run: 'sleep 1; for i in $(seq %d); do date +%%s%%N; sleep 0.1; done; sleep 2'", lines)))
 	n := s.serve()
 	r.figure("a job that prints "+count(megabytes)+" MB", perSecond(megabytes, timed(n.runs("flood", 1))), "MB/s", noTarget)
