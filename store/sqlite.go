@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"database/sql/driver"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -75,6 +76,8 @@ type sqliteWriter struct {
 	db   *sqlx.DB
 	c    *sqlx.Conn
 	lock *fileLock
+	// args is room for a statement's.
+	args []driver.NamedValue
 	watch
 	// checkedAt is when a commit last found the files in place, and lockedAt when the locks were seen to.
 	checkedAt, lockedAt time.Time
@@ -123,14 +126,30 @@ func (w *sqliteWriter) run(ctx context.Context, statements []statement) error {
 
 func (w *sqliteWriter) runOne(ctx context.Context, s statement) error {
 	if s.scan == nil {
-		_, err := w.c.ExecContext(ctx, s.query, s.args...)
-		return err
+		return w.write(ctx, s)
 	}
 	rows, err := w.c.QueryContext(ctx, s.query, s.args...)
 	if err != nil {
 		return err
 	}
 	return errors.Join(s.scan(rows), rows.Err(), rows.Close())
+}
+
+// write goes past database/sql, which would make a new list of each statement's thousand arguments.
+func (w *sqliteWriter) write(ctx context.Context, s statement) error {
+	w.args = w.args[:0]
+	defer func() { clear(w.args) }()
+	for i, arg := range s.args {
+		value, err := driver.DefaultParameterConverter.ConvertValue(arg)
+		if err != nil {
+			return err
+		}
+		w.args = append(w.args, driver.NamedValue{Ordinal: i + 1, Value: value})
+	}
+	return w.c.Raw(func(conn any) error {
+		_, err := conn.(driver.ExecerContext).ExecContext(ctx, s.query, w.args)
+		return err
+	})
 }
 
 // commit looks at the files after it, since they may be lost at any moment before.
