@@ -17,10 +17,11 @@ func readApproval(data json.RawMessage) (rejected bool, reason string, err error
 	if json.Unmarshal(data, &answer) != nil || answer.Approved == nil {
 		return false, "", nil
 	}
-	switch word := strings.ToLower(strings.TrimSpace(job.Text(answer.Approved))); {
+	word := strings.ToLower(strings.TrimSpace(job.Text(answer.Approved)))
+	switch on, _ := job.ParseSwitch(word); {
 	case flow.IsNo(answer.Approved):
 		return true, cmp.Or(job.Text(answer.Reason), job.Text(answer.Note), job.Text(answer.Comment)), nil
-	case word == "true", word == "yes", word == "on", word == "1":
+	case on, word == "1":
 	case word == "null", answer.Approved[0] == '"':
 		return false, "", fmt.Errorf(`"approved" in the signal's data is %.60s, which is neither true nor false`, answer.Approved)
 	}

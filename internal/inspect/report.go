@@ -114,7 +114,7 @@ func (v *view) totals() Report {
 		report.Counts.add(v.jobStatus(i))
 		v.countItems(i, &report.ItemCounts)
 		if result := v.jobs[i].result; result != nil {
-			if report.Progress.Ended++; result.Status == job.Failed && !result.Tolerated {
+			if report.Progress.Ended++; result.FailsRun() {
 				report.Progress.Failed++
 			}
 		}

@@ -37,7 +37,10 @@ func (f *Flow) cancel(row *store.Run, force int, actor string) {
 		f.cutShort(row)
 		return
 	}
-	f.halt(r, store.HaltCancel)
+	if r.Halt == "" {
+		f.halt(r, store.HaltCancel)
+		return
+	}
 	f.stopJobs(r)
 	f.save(row)
 }

@@ -59,7 +59,12 @@ func (f *Flow) answer(row *store.Run, signal store.Signal, actor Actor) error {
 
 // IsNo reports whether a value is a switch that is off.
 func IsNo(value json.RawMessage) bool {
-	return len(value) > 0 && slices.Contains([]string{"false", "no", "off", "0"}, strings.ToLower(strings.TrimSpace(job.Text(value))))
+	if len(value) == 0 {
+		return false
+	}
+	word := strings.TrimSpace(job.Text(value))
+	on, err := job.ParseSwitch(word)
+	return word == "0" || err == nil && !on
 }
 
 // jobThatAwaits returns a job of the run with that signal. One that has approvers

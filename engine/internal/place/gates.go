@@ -147,7 +147,7 @@ func (a *arbiter) ask(t *ticket, needs dispatch.Needs, waiting int) dispatch.Lim
 			a.pause = 0
 			return dispatch.NoLimit
 		}
-		a.pause = min(max(2*a.pause, turn.Pause), 40*turn.Pause)
+		a.pause = turn.LongerPause(a.pause)
 		a.turn.SetBy(&a.timer, a.turn.Now.Add(a.pause))
 	}
 	g := gates[i]

@@ -151,7 +151,7 @@ func (set *Set) putOff(series store.Series) {
 		if set.with.Turn.Now.Sub(set.putOffAt).Abs() > time.Second {
 			set.pause = 0
 		}
-		set.putOffAt, set.pause = set.with.Turn.Now, min(max(2*set.pause, turn.Pause), 40*turn.Pause)
+		set.putOffAt, set.pause = set.with.Turn.Now, turn.LongerPause(set.pause)
 		set.with.Turn.Set(&set.retry, set.with.Turn.Now.Add(set.pause))
 	}
 	set.busy[series] = struct{}{}

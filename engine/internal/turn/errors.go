@@ -27,6 +27,9 @@ var ErrBusy = store.ErrBusy
 // Pause is about the length of another node's transaction.
 const Pause = 5 * time.Millisecond
 
+// LongerPause returns the pause that follows one after which the lock was still held.
+func LongerPause(last time.Duration) time.Duration { return min(max(2*last, Pause), 40*Pause) }
+
 // NoSuchRun is the refusal of an id.
 func NoSuchRun(id int64) error { return refusal.Errorf(ErrNotFound, "there is no run %d", id) }
 
