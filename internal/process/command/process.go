@@ -30,6 +30,8 @@ type process struct {
 	grace, patience time.Duration
 	// group is the id of the first process, and so of its group and session.
 	group int
+	// strays has those outside the group that the last look found.
+	strays []int
 	// abandoned names, by id, the processes that had to be stopped once the first had ended.
 	abandoned map[int]string
 }
@@ -122,7 +124,8 @@ func (p *process) groupIsLive() bool {
 
 // find lists the command's processes: those in its group, and the others.
 func (p *process) find() (members, strays []int) {
-	return findProcesses(p.group, markVariable+"="+p.files.output)
+	members, p.strays = findProcesses(p.group, markVariable+"="+p.files.output, p.strays)
+	return members, p.strays
 }
 
 // stop sends SIGTERM to the command's processes, and SIGKILL to those that

@@ -8,7 +8,7 @@ import "syscall"
 func isolation() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setsid: true} }
 
 // findProcesses knows only the group on a system without /proc.
-func findProcesses(group int, _ string) (members, strays []int) {
+func findProcesses(group int, _ string, _ []int) (members, strays []int) {
 	return leaderIfExists(group), nil
 }
 
