@@ -1,6 +1,8 @@
 package engine_test
 
 import (
+	"context"
+	"encoding/json"
 	"testing"
 	"time"
 
@@ -54,6 +56,34 @@ func TestARunOutsideTheDaemonStartsItsFollowers(t *testing.T) {
 			r.await(engine.RunEnded, 5, "")
 			equal(t, "the followers beside a daemon", r.followers(), []string{"after run 2", "after run 4"})
 		}
+	})
+}
+
+func TestEachSuccessOfARunOutsideTheDaemonHasAFollowerWithItsOwnKeys(t *testing.T) {
+	t.Parallel()
+	testdb.Each(t, func(t *testing.T, db string) {
+		leader, follower := leaderAndFollower()
+		leader.Jobs[0].Func = func(ctx context.Context) (json.RawMessage, error) {
+			if job.InfoFrom(ctx).Attempt == 3 {
+				return fail(ctx)
+			}
+			return nil, nil
+		}
+		r := startRig(t, on(db), leader, follower)
+		must(t, r.Shutdown(r.ctx))
+		solo := startRig(t, engine.Options{DB: db, Solo: true}, leader)
+		solo.finish(solo.start("leader"), job.Succeeded, "")
+		for _, ending := range []job.Status{job.Succeeded, job.Failed} {
+			solo.retry(1, "a")
+			run, err := solo.Wait(solo.ctx, 1)
+			must(t, err)
+			equal(t, "the retry's ending", run.Status, ending)
+		}
+		must(t, solo.Shutdown(solo.ctx))
+		r = startRig(t, on(db), leader, follower)
+		must(t, r.Settle(r.ctx))
+		equal(t, "the followers", r.followers(), []string{"after run 1", "after run 1"})
+		equal(t, "their sets of keys", column[int](r, "SELECT count(DISTINCT nonce) FROM runs WHERE workflow = 'follower'"), []int{2})
 	})
 }
 

@@ -75,8 +75,11 @@ CREATE TABLE listener_calls (
 ALTER TABLE listener_calls ALTER calls SET STORAGE EXTERNAL;
 
 -- The runs that succeeded with no daemon at hand to start those that come after them.
+-- A run may succeed again before one is, so retries says which success it was.
 CREATE TABLE unfollowed_runs (
-    run_id bigint PRIMARY KEY
+    run_id  bigint NOT NULL,
+    retries bigint NOT NULL,
+    PRIMARY KEY (run_id, retries)
 );
 
 -- The last version of each workflow file that loaded.

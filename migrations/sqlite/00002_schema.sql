@@ -77,8 +77,11 @@ CREATE TABLE listener_calls (
 );
 
 -- The runs that succeeded with no daemon at hand to start those that come after them.
+-- A run may succeed again before one is, so retries says which success it was.
 CREATE TABLE unfollowed_runs (
-    run_id INTEGER PRIMARY KEY
+    run_id  INTEGER NOT NULL,
+    retries INTEGER NOT NULL,
+    PRIMARY KEY (run_id, retries)
 );
 
 -- The last version of each workflow file that loaded.

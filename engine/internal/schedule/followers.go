@@ -10,12 +10,11 @@ import (
 	"github.com/workflowd/workflowd/engine/internal/flow"
 	"github.com/workflowd/workflowd/engine/internal/turn"
 	"github.com/workflowd/workflowd/internal/rules/periods"
-	"github.com/workflowd/workflowd/job"
 	"github.com/workflowd/workflowd/store"
 )
 
 type followerStore interface {
-	AddUnfollowed(runID int64)
+	AddUnfollowed(succeeded *store.Run)
 	TakeUnfollowed(limit int) []*store.Run
 }
 
@@ -35,7 +34,7 @@ func (set *Set) follow() {
 		if set.unfollowed = false; len(late) == runsAtOnce {
 			set.followLater(0)
 		}
-		runs = slices.Concat(slices.DeleteFunc(late, func(row *store.Run) bool { return row.Status != job.Succeeded }), runs)
+		runs = slices.Concat(late, runs)
 	}
 	wanted := map[store.Series]bool{}
 	for _, run := range runs {
@@ -53,7 +52,7 @@ func (set *Set) follow() {
 			series := store.SeriesOf(s.Workflow)
 			return !wanted[series] || set.states[series] == nil
 		}) {
-			set.with.Store.AddUnfollowed(run.ID)
+			set.with.Store.AddUnfollowed(run)
 			set.followLater(turn.Pause)
 		} else {
 			set.startFollowers(run)

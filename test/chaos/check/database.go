@@ -37,13 +37,14 @@ func Install(db *sql.DB, postgres bool) error {
 	}
 	const round = "(SELECT count(*) FROM chaos_endings WHERE run_id = NEW.id)"
 	_, err := db.Exec(`CREATE TABLE chaos_runs (run_id bigint);
-		CREATE TABLE chaos_endings (run_id bigint, round bigint, status text, error text, PRIMARY KEY (run_id, round));
+		CREATE TABLE chaos_endings AS SELECT id AS run_id, 0 AS round, status, error, finished_at FROM runs WHERE FALSE;
+		CREATE UNIQUE INDEX chaos_rounds ON chaos_endings (run_id, round);
 		CREATE TABLE chaos_results AS SELECT 0 AS round, ` + resultColumns + " FROM results;" +
 		trigger("chaos_stored", "AFTER INSERT ON runs FOR EACH ROW", "INSERT INTO chaos_runs VALUES (NEW.id);") +
 		trigger("chaos_ended", `AFTER UPDATE ON runs FOR EACH ROW
 			WHEN (OLD.status IN ('queued', 'running') AND NEW.status NOT IN ('queued', 'running'))`,
 			"INSERT INTO chaos_results SELECT "+round+", "+resultColumns+" FROM results WHERE run_id = NEW.id;"+
-				"INSERT INTO chaos_endings VALUES (NEW.id, "+round+", NEW.status, NEW.error);"))
+				"INSERT INTO chaos_endings VALUES (NEW.id, "+round+", NEW.status, NEW.error, NEW.finished_at);"))
 	return err
 }
 
@@ -89,7 +90,9 @@ func (r *run) roundOf(k *call) int {
 // round is a run as it stood when it ended.
 type round struct {
 	status, cause string
-	results       map[string]result
+	// finished is when the run ended, which may be after its last job did.
+	finished instant
+	results  map[string]result
 }
 
 // ended returns when the round's last job did.
@@ -207,9 +210,9 @@ func (c *checker) checkNoneIsGone() error {
 
 func (c *checker) readEndings() error {
 	var ending round
-	err := c.eachOfRun("SELECT run_id, status, coalesce(error, '') FROM chaos_endings ORDER BY round", func(r *run) {
-		r.rounds = append(r.rounds, &round{ending.status, ending.cause, map[string]result{}})
-	}, &ending.status, &ending.cause)
+	err := c.eachOfRun("SELECT run_id, status, coalesce(error, ''), finished_at FROM chaos_endings ORDER BY round", func(r *run) {
+		r.rounds = append(r.rounds, &round{ending.status, ending.cause, ending.finished, map[string]result{}})
+	}, &ending.status, &ending.cause, &ending.finished)
 	if err != nil {
 		return err
 	}

@@ -43,7 +43,7 @@ func (t *trial) wentWrongBy(at instant) bool {
 			return true
 		}
 	}
-	return t.status != succeeded && !slices.ContainsFunc(t.run.cancels, func(cancel instant) bool { return cancel >= at && cancel <= t.ended() })
+	return t.status != succeeded && !slices.ContainsFunc(t.run.cancels, func(cancel instant) bool { return cancel >= at && cancel <= t.finished })
 }
 
 // checkUndoing judges a job that undoes another, and that never fails.
