@@ -71,12 +71,15 @@ func bulky(w *job.Workflow) *job.Workflow {
 }
 
 // BenchmarkShapes is for profiling. The comparison with other engines is in bench/.
-func BenchmarkShapes(b *testing.B) { benchmarkShapes(b, nil) }
+func BenchmarkShapes(b *testing.B) { benchmarkShapes(b, 1000, nil) }
+
+// BenchmarkDefaults is the same with the default number of workers.
+func BenchmarkDefaults(b *testing.B) { benchmarkShapes(b, 0, nil) }
 
 // BenchmarkListened is the same with a listener to every job, until it has heard of all.
-func BenchmarkListened(b *testing.B) { benchmarkShapes(b, listener.Base{}) }
+func BenchmarkListened(b *testing.B) { benchmarkShapes(b, 1000, listener.Base{}) }
 
-func benchmarkShapes(b *testing.B, l listener.JobListener) {
+func benchmarkShapes(b *testing.B, workers int, l listener.JobListener) {
 	for database, open := range map[string]func(testing.TB) string{"sqlite": testdb.SQLite, "postgres": testdb.Postgres} {
 		for _, shape := range []struct {
 			name          string
@@ -90,7 +93,7 @@ func benchmarkShapes(b *testing.B, l listener.JobListener) {
 			{"diamonds", fanOf(2), 1000, 64},
 		} {
 			b.Run(database+"/"+shape.name, func(b *testing.B) {
-				s, err := engine.Open(b.Context(), engine.Options{DB: open(b), Config: config.Config{Workers: 1000}})
+				s, err := engine.Open(b.Context(), engine.Options{DB: open(b), Config: config.Config{Workers: workers}})
 				if err != nil {
 					b.Fatal(err)
 				}

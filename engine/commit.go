@@ -227,7 +227,7 @@ func (l *loop) act(b *batch, began time.Time) {
 	case !s.leased():
 		stop = work.LeaseLost
 	}
-	s.workers.Launch(stop)
+	s.workers.Launch(l.flow.Config.WorkerLimit(), stop)
 }
 
 func (l *loop) answer(b *batch) {

@@ -29,7 +29,7 @@ func (s *Scheduler) Stats(ctx context.Context) (Stats, error) {
 	var stats Stats
 	err := s.submit(ctx, request{committed: func(l *loop) {
 		c, load := l.flow.Config, l.placer.Load()
-		stats = Stats{Workers: c.Workers, BusyWorkers: load.Running, Abandoned: load.Abandoned, ReadyJobs: load.Waiting, PoolUse: make(map[string]int, len(c.Pools))}
+		stats = Stats{Workers: c.Workers, BusyWorkers: min(load.Running, c.Workers), Abandoned: load.Abandoned, ReadyJobs: load.Waiting, PoolUse: make(map[string]int, len(c.Pools))}
 		for name := range c.Pools {
 			stats.PoolUse[name] = l.placer.PoolUse(name)
 		}

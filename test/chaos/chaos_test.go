@@ -96,18 +96,25 @@ func TestPromisesHold(t *testing.T) {
 		s.kills, s.older, s.withFeatures = cmp.Or(*killsFlag, s.kills), older, *full
 		t.Run(map[bool]string{false: "sqlite", true: "cluster"}[s.cluster], func(t *testing.T) {
 			overlap(t)
+			// Some events are too rare to ask of every round.
+			seen := map[string]int{}
 			for round := range cmp.Or(*roundsFlag, rounds) {
 				// A sync takes no time on the small disk, so few kills land in one there.
 				s.seed = seed + uint64(round)
 				s.smallDisk = s.seed%2 == 0 && mayMount()
-				t.Run(fmt.Sprint("seed ", s.seed), func(t *testing.T) { holds(t, s, &keys) })
+				t.Run(fmt.Sprint("seed ", s.seed), func(t *testing.T) { holds(t, s, &keys, seen) })
+			}
+			for event, times := range seen {
+				if times == 0 {
+					t.Errorf("the test proves too little: it saw no %q", event)
+				}
 			}
 		})
 	}
 }
 
-// holds plays a scenario. Keys has the idempotency keys of those before.
-func holds(t *testing.T, s scenario, keys *sync.Map) {
+// holds plays a scenario. Keys has the idempotency keys of those before, and seen their counts of the wanted events.
+func holds(t *testing.T, s scenario, keys *sync.Map, seen map[string]int) {
 	report := play(t, s)
 	t.Log(describe(report.Seen))
 	for promise, ways := range report.Broken {
@@ -117,9 +124,7 @@ func holds(t *testing.T, s scenario, keys *sync.Map) {
 		t.Errorf("no start was acknowledged for %v, so the test ended early", stall)
 	}
 	for _, event := range s.wants() {
-		if report.Seen[event] == 0 {
-			t.Errorf("the test proves too little: it saw no %q", event)
-		}
+		seen[event] += report.Seen[event]
 	}
 	for key, owner := range report.Keys {
 		if other, taken := keys.LoadOrStore(key, owner); taken {

@@ -24,7 +24,7 @@ type feature struct {
 }
 
 func features() []feature {
-	return []feature{undoing(), steering(), concurrency(), intervals(), triggers(), artifacts(), cache(), secrets(), alerts(), deploys(), labels()}
+	return []feature{undoing(), steering(), concurrency(), intervals(), triggers(), artifacts(), cache(), secrets(), alerts(), deploys(), labels(), bursts()}
 }
 
 // quick and shaky are the habits of most jobs.

@@ -5,6 +5,7 @@ import (
 
 	"github.com/workflowd/workflowd/engine/internal/worker"
 	"github.com/workflowd/workflowd/internal/process/memory"
+	"github.com/workflowd/workflowd/internal/rules/dispatch"
 	"github.com/workflowd/workflowd/store"
 )
 
@@ -16,19 +17,21 @@ func (p *Placer) Dispatch() {
 	}
 	for p.with.Store.Err() == nil {
 		p.showOffers()
-		p.fillWorkers()
+		p.claimEach(false, p.queue.Pop)
 		if p.takeOffers() {
 			break
 		}
 	}
+	p.claimAhead()
 	if opensAt := store.TimeOf(p.queue.OpensAt()); opensAt > p.with.Turn.Now {
 		p.with.Turn.Set(&p.alarm, opensAt)
 	}
 }
 
-func (p *Placer) fillWorkers() {
+// claimEach claims the jobs that next takes from the queue.
+func (p *Placer) claimEach(ahead bool, next func(now time.Time) (*ticket, dispatch.Needs)) {
 	for p.with.Store.Err() == nil && p.queue.Waiting() > 0 && !p.shortOfMemory() {
-		t, needs := p.queue.Pop(p.with.Turn.Now.Std())
+		t, needs := next(p.with.Turn.Now.Std())
 		if t == nil {
 			return
 		}
@@ -46,7 +49,7 @@ func (p *Placer) fillWorkers() {
 			p.Ready(t.Job)
 			continue
 		}
-		ex := &worker.Execution{Body: way.body, Holds: needs}
+		ex := &worker.Execution{Body: way.body, Holds: needs, Ahead: ahead}
 		p.flow.Claim(t.Job, &ex.Assignment)
 		ex.Suspect = p.mayCrash(t.Job)
 		p.launch(ex)

@@ -1,7 +1,8 @@
 // Package place decides where and when a ready job runs. The run's owner gives it
 // to one of its own workers if it can. What it cannot run, or cannot run soon, it
 // offers to other nodes (offer.go), which take offers as their workers come free
-// (take.go). Limits that nodes share are settled in gates.go.
+// (take.go). Quick jobs are claimed before a worker is free (ahead.go). Limits
+// that nodes share are settled in gates.go.
 package place
 
 import (
@@ -80,6 +81,7 @@ type Placer struct {
 	exports   exports
 	market    market
 	pressure  pressure
+	pace      pace
 	abandoned abandoned
 	suspects  suspects
 	// unfollowed is what the queue holds for pods that no worker has taken up.
@@ -99,7 +101,7 @@ type Placer struct {
 func New(s Setup) *Placer {
 	p := &Placer{
 		with: s, queue: dispatch.New[*flow.Job](&config.Config{}), parked: map[*flow.Job]struct{}{}, tidiedAt: map[string]store.Time{},
-		exports: newExports(), suspects: suspects{}, market: market{stale: s.Shared},
+		exports: newExports(), suspects: suspects{}, market: market{stale: s.Shared}, pace: pace{streaks: map[cluster.Code]int{}},
 	}
 	if s.Shared {
 		p.gates = newArbiter(s.Store, s.Turn, s.View.Self, p.queue)
@@ -210,6 +212,7 @@ func (p *Placer) Tick() {
 	p.exports.recallDue = len(p.exports.recalling) > 0
 	p.Hear(store.NewsGates)
 	p.dropSuspects()
+	clear(p.pace.streaks)
 	if len(p.unfollowed) > 0 {
 		p.countUnfollowed()
 	}
@@ -224,7 +227,7 @@ func (p *Placer) TakeReport(r *worker.Report) {
 		p.release(ex.Holds)
 		p.with.Pool.Return(ex)
 		p.pressure.noteReturn(&r.Outcome, p.with.Turn.Now)
-		if ex.Holds.Abandoned {
+		if p.notePace(r); ex.Holds.Abandoned {
 			p.forgetAbandoned(ex)
 		}
 	}

@@ -31,10 +31,14 @@ type Execution struct {
 	Holds dispatch.Needs
 	// Guest is true if it was taken from another node's offer.
 	Guest bool
+	// Ahead is true if it was claimed before a worker was free.
+	Ahead bool
 	// Gates names those that its pod holds, if it runs one.
 	Gates []string
 
-	host     *Host
+	host *Host
+	// seated is true once it counts against the node's workers. It is the relay's.
+	seated   bool
 	log      attemptLog
 	upstream upstream
 	privacy  privacy
@@ -222,7 +226,14 @@ func (ex *Execution) endingOf(err error) (work.Ending, work.Failure) {
 
 func (ex *Execution) report(r *Report) {
 	r.Call, r.Execution, r.LogSize, r.Late = ex.Call, ex, ex.log.close(), ex.reported.Swap(true)
+	var unwanted []*Execution
+	if !r.Late {
+		unwanted = ex.host.relay.vacate(ex, r.Ending)
+	}
 	ex.host.Report(r)
+	for _, other := range unwanted {
+		other.giveBack()
+	}
 }
 
 // stop ends the job's context. Go cannot stop a function that ignores that, so

@@ -49,6 +49,7 @@ type Host struct {
 	// pendingLogs counts the bytes of all logs that have yet to be committed.
 	pendingLogs *atomic.Int64
 	antecedents *antecedents
+	relay       *relay
 }
 
 // Pool has a node's executions, from their launch until their return is committed.
@@ -63,7 +64,7 @@ type Pool struct {
 
 // NewPool returns an empty pool.
 func NewPool(host Host) *Pool {
-	host.pendingLogs, host.antecedents = new(atomic.Int64), new(antecedents)
+	host.pendingLogs, host.antecedents, host.relay = new(atomic.Int64), new(antecedents), new(relay)
 	return &Pool{host: host, busy: map[work.Call]*Execution{}}
 }
 
@@ -101,8 +102,8 @@ func (p *Pool) Commit() {
 	}
 }
 
-// Launch follows Commit and starts them, already stopped unless why is zero.
-func (p *Pool) Launch(why work.Stop) {
+// Launch follows Commit and starts them on that many workers, already stopped unless why is zero.
+func (p *Pool) Launch(workers int, why work.Stop) {
 	launches := p.prepared
 	if p.Rollback(); len(launches) == 0 {
 		return
@@ -110,7 +111,7 @@ func (p *Pool) Launch(why work.Stop) {
 	if why != 0 {
 		p.StopAll(why)
 	}
-	start(launches)
+	p.host.relay.start(launches, workers)
 }
 
 // Has reports whether a call is on a worker, or prepared.

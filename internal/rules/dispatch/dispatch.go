@@ -190,7 +190,18 @@ func (q *Queue[T]) Remove(t *Ticket[T]) {
 
 // Pop takes out the job to start now, and holds what it needs as [Queue.Hold]
 // does. It returns nil if none can start.
-func (q *Queue[T]) Pop(now time.Time) (*Ticket[T], Needs) {
+func (q *Queue[T]) Pop(now time.Time) (*Ticket[T], Needs) { return q.pop(now, nil) }
+
+// PopBeyond is [Queue.Pop] as if there were that many more workers. It passes over
+// no job: if the one whose turn it is is not wanted, it returns nil.
+func (q *Queue[T]) PopBeyond(now time.Time, extra int, wanted func(*Ticket[T], Needs) bool) (*Ticket[T], Needs) {
+	q.workers.limits.Slots += extra
+	defer func() { q.workers.limits.Slots -= extra }()
+	q.unlatch(&q.workers)
+	return q.pop(now, wanted)
+}
+
+func (q *Queue[T]) pop(now time.Time, wanted func(*Ticket[T], Needs) bool) (*Ticket[T], Needs) {
 	q.reopenRates(now)
 	for q.mayStartAny() {
 		if q.wake(now); q.open.Len() == 0 {
@@ -198,6 +209,9 @@ func (q *Queue[T]) Pop(now time.Time) (*Ticket[T], Needs) {
 		}
 		tenant := q.open.First()
 		l := tenant.lines.First()
+		if wanted != nil && !wanted(l.tickets.First(), l.needs) {
+			break
+		}
 		if g, closed := q.closedGate(l, now); closed {
 			if g != nil {
 				q.setAside(l, g)

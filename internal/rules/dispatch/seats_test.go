@@ -44,3 +44,32 @@ func TestPodsAndWorkersDoNotWaitForEachOther(t *testing.T) {
 	push(Needs{Tenant: "small"}, "over its tenant's slots")
 	starts("its pod")
 }
+
+func TestAClaimBeyondTheWorkersKeepsTheOrderAndEveryOtherLimit(t *testing.T) {
+	q := New[string](&config.Config{Workers: 1, Tenants: map[string]config.Tenant{"": {Slots: 4}}})
+	for _, name := range []string{"a", "b", "c", "unwanted", "d", "e"} {
+		q.Push(&Ticket[string]{Job: name}, Needs{})
+	}
+	beyond := func(extra int, want ...string) {
+		t.Helper()
+		wanted := func(ticket *Ticket[string], _ Needs) bool { return ticket.Job != "unwanted" }
+		var got []string
+		for ticket, _ := q.PopBeyond(time.Time{}, extra, wanted); ticket != nil; ticket, _ = q.PopBeyond(time.Time{}, extra, wanted) {
+			got = append(got, ticket.Job)
+		}
+		if !slices.Equal(got, want) {
+			t.Fatalf("%q were claimed, and not %q", got, want)
+		}
+	}
+	beyond(1, "a", "b")
+	beyond(9, "c")
+	if ticket, _ := q.Pop(time.Time{}); ticket != nil {
+		t.Fatalf("%s started with no worker free", ticket.Job)
+	}
+	unwanted, _ := q.PopBeyond(time.Time{}, 9, func(*Ticket[string], Needs) bool { return true })
+	if beyond(9); unwanted.Job != "unwanted" {
+		t.Fatalf("%s was passed over", unwanted.Job)
+	}
+	q.Release(Needs{})
+	beyond(9, "d")
+}

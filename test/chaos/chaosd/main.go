@@ -27,6 +27,7 @@ func register(r *registry.Registry) error {
 	body := w.mutate(model.Mutant(os.Getenv(model.MutantVariable)), w.run)
 	// A type that has crashed a daemon is isolated from then on, so the saboteur has its own.
 	return errors.Join(r.AddJob("chaos", body), r.AddJob(model.Saboteur, body),
+		r.AddJob(model.Brisk, (&witness{journal: w.journal}).run),
 		r.AddJobListener("scribe", scribe{witness: w}), r.AddJobListener("bystander", bystander{witness: w}, watched...))
 }
 

@@ -18,7 +18,8 @@ import (
 // witness is this process's journal, and its own view of the database.
 type witness struct {
 	journal *os.File
-	db      *sql.DB
+	// db is nil for a job that must be quick.
+	db *sql.DB
 }
 
 func openWitness() (w *witness, err error) {
@@ -45,8 +46,10 @@ func (w *witness) begin(ctx context.Context, info job.Info, habits model.Habits)
 	if err != nil {
 		return err
 	}
-	e := model.Entry{Key: info.IdempotencyKey, Daemon: daemonPID(), Item: attempt.Item(), Committed: w.committed(ctx, info.RunID)}
-	e.Owner = w.owner(ctx, info.RunID)
+	e := model.Entry{Key: info.IdempotencyKey, Daemon: daemonPID(), Item: attempt.Item()}
+	if w.db != nil {
+		e.Committed, e.Owner = w.committed(ctx, info.RunID), w.owner(ctx, info.RunID)
+	}
 	defer func() { w.write(info, e) }()
 	inputs := map[string]json.RawMessage{}
 	for _, name := range attempt.Needs() {

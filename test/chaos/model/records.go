@@ -20,6 +20,9 @@ const (
 // JournalDir has a file of [Entry] lines for each process that has run a job.
 const JournalDir = "journal"
 
+// Brisk is a job type that does not look at the database, and so takes less time than a commit.
+const Brisk = "brisk"
+
 // Saboteur names a workflow, its job and that job's type. The job always crashes, with
 // CrashMessage, and does not ask for a process of its own.
 const (
