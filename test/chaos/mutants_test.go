@@ -95,8 +95,7 @@ var mutants = []mutant{
 	},
 	{
 		name: "a bystander is blamed", breaks: check.HasCulprit, finding: "was blamed",
-		whileDown: `UPDATE tasks SET crashes = CASE WHEN (run_id, job) IN
-			(SELECT run_id, job FROM tasks WHERE state = 'running' AND job LIKE 'step%' LIMIT 1) THEN 7 ELSE 0 END`,
+		whileDown: "UPDATE past_attempts SET status = 'failed', error = 'the job crashed: the process died' WHERE status = 'interrupted' AND job LIKE 'step%'",
 	},
 	{name: model.CommandsOutlive, breaks: check.NoLeftovers, finding: "met a process"},
 	{name: model.NotFenced, breaks: check.TrueResult, finding: "has the output", cluster: true},
