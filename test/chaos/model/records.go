@@ -67,8 +67,8 @@ type Entry struct {
 	// Owner is the process that owned the run, if the job looked and one did.
 	Owner int             `json:"owner,omitempty"`
 	Item  json.RawMessage `json:"item,omitempty"`
-	// Inputs is the upstream outputs that the job was given.
-	Inputs map[string]json.RawMessage `json:"inputs,omitempty"`
+	// Inputs is the upstream outputs that the job was given, or nil if it did not read them.
+	Inputs map[string]json.RawMessage `json:"inputs,omitzero"`
 	// Committed is the run's results as the job found them through a connection
 	// of its own, by name. It is nil if the job did not or could not look.
 	Committed map[string]string `json:"committed"`
