@@ -36,6 +36,7 @@ var alertKeys = yamlfile.Keys[config.Alerts]{
 		for item := range v.Items() {
 			var r config.Route
 			readPrivately(routeKeys, &r, item, "{events: [run_failed], slack: URL}")
+			item.RefuseEmpty("events", "workflows", "tenants")
 			a.Routes = append(a.Routes, r)
 		}
 	},
@@ -54,12 +55,12 @@ var smtpKeys = yamlfile.Keys[config.SMTP]{
 
 var routeKeys = yamlfile.Keys[config.Route]{
 	"events": func(r *config.Route, v value) {
-		for item := range filter(v).Items() {
+		for item := range v.Items() {
 			r.Events = append(r.Events, yamlfile.Keyword(item, config.Events()...))
 		}
 	},
-	"workflows":     func(r *config.Route, v value) { r.Workflows = filter(v).Texts() },
-	"tenants":       func(r *config.Route, v value) { r.Tenants = filter(v).Texts() },
+	"workflows":     func(r *config.Route, v value) { r.Workflows = v.Texts() },
+	"tenants":       func(r *config.Route, v value) { r.Tenants = v.Texts() },
 	"webhook":       func(r *config.Route, v value) { r.Webhook = readCredential(v) },
 	"headers":       func(r *config.Route, v value) { r.Headers = readHeaders(v) },
 	"slack":         func(r *config.Route, v value) { r.Slack = readCredential(v) },
@@ -68,14 +69,6 @@ var routeKeys = yamlfile.Keys[config.Route]{
 	"pagerduty":     func(r *config.Route, v value) { r.PagerDuty = readCredential(v) },
 	"pagerduty_url": func(r *config.Route, v value) { r.PagerDutyURL = strings.TrimSpace(v.Text()) },
 	"email":         func(r *config.Route, v value) { r.Email = v.Texts() },
-}
-
-// filter refuses an empty list, which the user means as "none" and a Route as "all".
-func filter(v value) value {
-	if v.IsList() && v.Len() == 0 {
-		v.Refusef("cannot be empty; leave it out to match all")
-	}
-	return v
 }
 
 // readPrivately is [yamlfile.Keys.Read], but quotes nothing that may be a misplaced credential.

@@ -27,11 +27,7 @@ func readSecrets(c *config.Config, v value) {
 		} else if secretKeys.Read(&s, entry); s.Validate() != nil {
 			entry.Refusef("%v", s.Validate())
 		}
-		for _, key := range []string{"workflows", "tenants"} {
-			if limit, given := entry.Field(key); given && (limit.IsNull() || limit.IsList() && limit.Len() == 0) {
-				limit.Refusef("is empty; name at least one, or leave the key out to allow all")
-			}
-		}
+		entry.RefuseEmpty("workflows", "tenants")
 		c.Secrets[name] = s
 	}
 }

@@ -33,6 +33,15 @@ func TestMistakesInSecretsAreNamedButNotQuoted(t *testing.T) {
 	}
 }
 
+func TestARouteWhoseFilterHasBeenEmptiedDoesNotMatchAll(t *testing.T) {
+	for _, filter := range []string{"tenants:", "workflows: []", "events: ~"} {
+		_, err := load(t, "alerts:\n  routes:\n    - webhook: https://example.com\n      "+filter)
+		if got := fmt.Sprint(err); !strings.HasPrefix(got, "4: ") || !strings.Contains(got, "is empty; name at least one") {
+			t.Errorf("%s: got %s", filter, got)
+		}
+	}
+}
+
 func TestACredentialNamesASecretThatIsDefined(t *testing.T) {
 	const file = "url: https://example.com\noidc: {issuer: 'https://id.example.com', client_id: a, roles: [{group: g, role: operator}],\n" +
 		"  client_secret: {secret: %s}}\nsecrets: {OIDC_SECRET: {env: A}}"

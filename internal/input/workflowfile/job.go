@@ -30,9 +30,9 @@ var jobKeys = yamlfile.Keys[jobReader]{
 	"for_each":       func(j *jobReader, v value) { j.ForEach = v.Text() },
 	"max_parallel":   func(j *jobReader, v value) { j.MaxParallel = v.Positive() },
 	"min_succeeded":  func(j *jobReader, v value) { j.MinSucceeded = v.Positive() },
-	"undoes":         func(j *jobReader, v value) { j.Undoes = someTexts(v) },
+	"undoes":         func(j *jobReader, v value) { j.Undoes = v.Texts() },
 	"prompt":         func(j *jobReader, v value) { j.Prompt = strings.TrimSpace(v.Text()) },
-	"approvers":      func(j *jobReader, v value) { j.Approvers = someTexts(v) },
+	"approvers":      func(j *jobReader, v value) { j.Approvers = v.Texts() },
 	"on_reject":      func(j *jobReader, v value) { j.OnReject = yamlfile.Keyword(v, onReject...) },
 	"cache":          (*jobReader).readCache,
 	"retry":          (*jobReader).readRetry,
@@ -60,15 +60,6 @@ var retryKeys = yamlfile.Keys[job.RetryPolicy]{
 	"attempts":    func(p *job.RetryPolicy, v value) { p.Attempts = v.Positive() },
 	"backoff":     func(p *job.RetryPolicy, v value) { p.Backoff = max(v.Duration(), time.Nanosecond) },
 	"max_backoff": func(p *job.RetryPolicy, v value) { p.MaxBackoff = max(v.Duration(), time.Nanosecond) },
-}
-
-// someTexts refuses an empty list, which would leave the job an ordinary one that
-// always runs, or that anybody may approve.
-func someTexts(v value) []string {
-	if v.IsList() && v.Len() == 0 {
-		v.Refusef("is empty; name at least one, or leave the key out")
-	}
-	return v.Texts()
 }
 
 func (j *jobReader) readRetry(v value) {
@@ -122,6 +113,7 @@ func (r *reader) readJobs(v value) {
 
 func (r *reader) readJob(j *jobReader, v value) {
 	jobKeys.Read(j, v)
+	v.RefuseEmpty("undoes", "approvers")
 	if j.hasRun {
 		j.command.Dir = r.dir
 		j.Run = new(j.command)

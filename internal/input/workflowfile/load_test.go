@@ -202,14 +202,16 @@ prioritty: 1
 func TestOneMistakeIsOneMessage(t *testing.T) {
 	const jobs = "\njobs: {a: {uses: noop}}"
 	for content, want := range map[string]string{
-		"":                         "no jobs",
-		"- a":                      "the file must be a mapping",
-		"jobs: [a]":                "jobs must be a mapping",
-		"job: {a: {uses: noop}}":   `did you mean "jobs"`,
-		"jobs: {a: echo}":          `job "a" must be a mapping`,
-		"jobs: {a: {command: ls}}": "the keys are allow_failure, approvers, cache, env,",
-		"jobs: {a: {run: {b: c}}}": "put quotes around a command",
-		"jobs: {a: {uses: [b]}}":   "uses must be text, not a list",
+		"":                       "no jobs",
+		"- a":                    "the file must be a mapping",
+		"jobs: [a]":              "jobs must be a mapping",
+		"job: {a: {uses: noop}}": `did you mean "jobs"`,
+		"jobs: {a: echo}":        `job "a" must be a mapping`,
+		"jobs:\n  a:\n    signal: go\n    approvers:\n    # - ops": "approvers is empty",
+		"jobs: {a: {run: ls, Undoes: []}}":                         "Undoes is empty",
+		"jobs: {a: {command: ls}}":                                 "the keys are allow_failure, approvers, cache, env,",
+		"jobs: {a: {run: {b: c}}}":                                 "put quotes around a command",
+		"jobs: {a: {uses: [b]}}":                                   "uses must be text, not a list",
 
 		"jobs: {'a[0]': {uses: noop}}":                           "has [ or ]",
 		"jobs: {a: {uses: noop, needs: [[b]]}}":                  "needs must be text",

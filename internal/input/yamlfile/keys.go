@@ -38,6 +38,20 @@ func (k Keys[T]) Read(into *T, v Value) {
 	}
 }
 
+// RefuseEmpty is for keys of the mapping v whose lists narrow something down. With
+// nothing left in one, the user means "none", and its absence would mean "all".
+func (v Value) RefuseEmpty(keys ...string) {
+	if !v.IsMapping() {
+		return
+	}
+	for typed, field := range v.Entries() {
+		empty := field.IsNull() || field.IsList() && field.Len() == 0
+		if empty && slices.ContainsFunc(keys, func(key string) bool { return spells(fold(typed), key) }) {
+			field.Refusef("is empty; name at least one, or leave the key out")
+		}
+	}
+}
+
 func (k Keys[T]) match(typed string) (key string, known bool) {
 	if k[typed] != nil {
 		return typed, true
