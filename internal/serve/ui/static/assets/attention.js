@@ -99,8 +99,7 @@ export function attention() {
 
 function kindPager({ notices, total }) {
   const offset = parseInt(param('offset')) || 0;
-  return offsetPager('offset', offset, PAGE, total,
-    notices.length > 0 && `${number(offset + 1)}–${number(offset + notices.length)} of ${number(total)}`);
+  return offsetPager('offset', { offset, size: PAGE, shown: notices.length, total });
 }
 
 export function attentionPage() {

@@ -47,8 +47,7 @@ export function jobPage(jobs, total, query, columns = briefColumns) {
   const offset = offsetOf(query, total);
   return [
     table(columns, jobs, job => ({ key: job.name, 'aria-current': job.name === param('job') && 'true' })),
-    offsetPager(query, offset, PAGE, total,
-      `${number(offset + 1)}–${number(offset + jobs.length)} of ${number(total)}`),
+    offsetPager(query, { offset, size: PAGE, shown: jobs.length, total }),
   ];
 }
 

@@ -5,7 +5,6 @@ import { inRun, use } from './data.js';
 import { h } from './dom.js';
 import { tidy } from './log.js';
 import { chip, empty, jobName, loaded, name, offsetPager, searchBox } from './parts.js';
-import { count, number } from './status.js';
 
 const PAGE = 100;
 
@@ -34,7 +33,6 @@ export function logSearch(run) {
   const route = withQuery(`/runs/${run.id}/logs/search`, { text, job: param('within'), offset, limit: PAGE });
   return loaded(use(`found ${run.id}`, route, { when: inRun(run.id), rest: 2 }), ({ lines, total }) => total ? [
     h('ul', [...Map.groupBy(lines, line => `${line.attempt} ${line.job}`).values()].map(found(text))),
-    offsetPager('offset', offset, PAGE, total,
-      `${number(offset + 1)}–${number(offset + lines.length)} of ${count(total, 'line')}`),
+    offsetPager('offset', { offset, size: PAGE, shown: lines.length, total, noun: 'line' }),
   ] : empty('No line has that text.'));
 }

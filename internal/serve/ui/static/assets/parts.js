@@ -73,9 +73,13 @@ function toTopOfList({ currentTarget }) {
 export const pager = (links, note) => links.some(([, href]) => href) && h('nav.pager', { 'aria-label': 'Pages' },
   h('span.muted', note), links.map(([label, href]) => href && h('a.button', { key: label, href, onclick: toTopOfList }, label)));
 
-/** The pager of a list whose page, of that size, begins at an offset which the query's value of that name holds. */
-export const offsetPager = (query, offset, size, total, note) =>
-  pager([['Previous', offset > 0 && here({ [query]: Math.max(offset - size, 0) })], ['Next', offset + size < total && here({ [query]: offset + size })]], note);
+/**
+ * The pager of a list whose page, of that size, begins at an offset which the query's value of that name holds.
+ * It says which entries are shown, as in "51–70 of 70". A noun, if there is one, follows the total.
+ */
+export const offsetPager = (query, { offset, size, shown, total, noun }) => pager(
+  [['Previous', offset > 0 && here({ [query]: Math.max(offset - size, 0) })], ['Next', offset + size < total && here({ [query]: offset + size })]],
+  shown > 0 && `${number(offset + 1)}–${number(offset + shown)} of ${noun ? count(total, noun) : number(total)}`);
 
 /** The pager of a list that has its newest first, and goes on from the query's value of that name. */
 export const olderPager = (query, next) => pager([['Newest', param(query) && here({ [query]: null })], ['Older', next && here({ [query]: next })]]);
