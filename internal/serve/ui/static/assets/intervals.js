@@ -6,18 +6,15 @@ import { backfillsCard } from './backfills.js';
 import { anyRun, use, useCaller } from './data.js';
 import { h } from './dom.js';
 import { lineage } from './lineage.js';
-import { andMore, chip, empty, firstFew, loaded, name, pager, searchBox, workflowLink } from './parts.js';
+import { andMore, chip, empty, fewInLine, loaded, name, pager, searchBox, workflowLink } from './parts.js';
 import { count, number } from './status.js';
 import { legend, needsRepair, strip, troubles } from './strip.js';
 import { inFull } from './time.js';
 
 const NAMED = 4;
 
-function comesAfter({ name: workflow, after }) {
-  const [shown, more] = firstFew(`after ${workflow}`, after ?? [], NAMED);
-  return after && h('small.muted', 'after ',
-    shown.map((up, i) => [i > 0 && ', ', h('a', { href: withQuery('/intervals', { workflow: up, until: param('until') }) }, name(up))]), more && ['. ', more]);
-}
+const intervalsLink = workflow => h('a', { href: withQuery('/intervals', { workflow, until: param('until') }) }, name(workflow));
+const comesAfter = ({ name: workflow, after }) => after && h('small.muted', 'after ', fewInLine(`after ${workflow}`, after, NAMED, intervalsLink));
 
 function row(workflow, edges) {
   const slots = workflow.strips.flatMap(strip => strip.slots).sort((a, b) => Date.parse(a.at) - Date.parse(b.at));

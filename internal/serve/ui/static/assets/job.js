@@ -10,7 +10,7 @@ import { jobAddress } from './groups.js';
 import { brief, jobPage, list, MOST_JOBS, orderOf, pageQuery, sortableBy } from './job-list.js';
 import { log } from './log.js';
 import { panel } from './panel.js';
-import { facts, firstFew, loaded, name, output, runLink, searchBox, tabs } from './parts.js';
+import { facts, fewInLine, loaded, name, output, runLink, searchBox, tabs } from './parts.js';
 import { podFacts } from './pod.js';
 import { awaitsApproval, count, countsBar, countsInWords, hasEnded, jobBadge, mark } from './status.js';
 import { jobButtons, markFacts } from './steer.js';
@@ -21,11 +21,7 @@ const MOST_ATTEMPTS = 12;
 
 const section = (title, ...content) => h('section', { key: title }, h('h3', title), content);
 const jobLink = job => h('a', { href: jobAddress(job) }, name(job));
-
-function jobLinks(key, names) {
-  const [shown, more] = firstFew(key, names ?? [], MOST_NEEDS);
-  return names && [shown.map((need, i) => [i > 0 && ', ', jobLink(need)]), more && ['. ', more]];
-}
+const jobLinks = (key, names) => names && fewInLine(key, names, MOST_NEEDS, jobLink);
 
 const itemSection = (counts, ...content) => section(count(counts.total, 'item'), h('p.muted', countsInWords(counts)), countsBar(counts), content);
 

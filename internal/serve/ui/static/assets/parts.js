@@ -61,6 +61,12 @@ export function firstFew(key, all, most, what = '') {
   return [shown, andMore(all.length - shown.length, what, here({ all: [...params('all'), key] }))];
 }
 
+/** Draws the first few of a list in a line, with commas between them and then the link to the rest. */
+export function fewInLine(key, all, most, draw) {
+  const [shown, more] = firstFew(key, all, most);
+  return [shown.map((one, i) => [i > 0 && ', ', draw(one)]), more && ['. ', more]];
+}
+
 /** The next page is read from its top, by eye or by keyboard. */
 function toTopOfList({ currentTarget }) {
   const list = currentTarget.closest('section, aside');

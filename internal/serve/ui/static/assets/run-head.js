@@ -7,7 +7,7 @@ import { cause, isStuck, notice } from './attention.js';
 import { savings } from './cache.js';
 import { h } from './dom.js';
 import { jobAddress } from './groups.js';
-import { andMore, facts, firstFew, jobName, name, runLink, workflowLink } from './parts.js';
+import { andMore, facts, fewInLine, jobName, name, runLink, workflowLink } from './parts.js';
 import { deadlineBadge, paramPair, runBadge } from './runs.js';
 import { startAgainButton } from './start.js';
 import { awaitsApproval, badge, count, countInWords, countOf, countsBar, hasEnded, present, sentence } from './status.js';
@@ -62,8 +62,8 @@ function concurrencyKey({ workflow, params, concurrency_key: names }) {
 }
 
 function artifactLinks({ jobs }) {
-  const [shown, more] = firstFew('artifacts', jobs.filter(job => job.artifacts), SHOWN);
-  return shown.length > 0 && [shown.map((job, i) => [i > 0 && ', ', h('a', { href: jobAddress(job.name) }, name(job.name))]), more && ['. ', more]];
+  const makers = jobs.filter(job => job.artifacts);
+  return makers.length > 0 && fewInLine('artifacts', makers, SHOWN, job => h('a', { href: jobAddress(job.name) }, name(job.name)));
 }
 
 export const runHead = report => [
