@@ -2,16 +2,14 @@
 
 import { post } from './api.js';
 import { cause } from './attention.js';
-import { useCaller } from './data.js';
+import { mayAnywhere, rightsTo } from './data.js';
 import { ask } from './dialog.js';
 import { h } from './dom.js';
 import { button, card, name } from './parts.js';
 import { count, number } from './status.js';
 
 /** A backlog may span tenants, and the daemon takes only the part that the caller may. */
-const rights = () => useCaller()?.rights?.filter(right => right.actions.includes('alerts')) ?? [];
-
-const steerButton = (label, route, text) => rights().length > 0 && button(label, () => ask(
+const steerButton = (label, route, text) => mayAnywhere('alerts') && button(label, () => ask(
   [`${label} the alerts for `, name(route), '?'],
   () => ({ body: h('p', text), confirm: label, danger: label === 'Dismiss' }),
   () => post(`/alerts/${label.toLowerCase()}`, JSON.stringify({ route }))));
@@ -38,6 +36,6 @@ function test() {
 export function alertCard({ data }) {
   if (!data?.alerts.routes && !data?.alerts.backlogs?.length) return null;
   const undelivered = data.alerts.backlogs.reduce((sum, b) => sum + b.waiting + b.refused, 0);
-  return card('Alerts', rights().some(right => !right.tenant) && button('Test', test),
+  return card('Alerts', rightsTo('alerts').some(right => !right.tenant) && button('Test', test),
     h('p.empty', data.alerts.routes > 0 && `${count(data.alerts.routes, 'route')} · `, h('a', { href: '/alerts' }, `${number(undelivered)} undelivered`)));
 }

@@ -2,7 +2,7 @@
 
 import { withQuery } from './address.js';
 import { get, post } from './api.js';
-import { may, useCaller } from './data.js';
+import { may, mayAnywhere } from './data.js';
 import { ask } from './dialog.js';
 import { h } from './dom.js';
 import { redraw } from './frame.js';
@@ -52,5 +52,5 @@ function askForAll(action, filter) {
 }
 
 /** With no subject, it is there for whoever may do the action anywhere. */
-export const bulkButton = (action, filter, subject) => (subject ? may(action, subject) : useCaller()?.rights?.some(right => right.actions.includes(action)))
+export const bulkButton = (action, filter, subject) => (subject ? may(action, subject) : mayAnywhere(action))
   && button(`${sentence(action)} all`, () => askForAll(action, filter));

@@ -96,6 +96,11 @@ export const inWorkflow = name => change => change.workflows.has(name);
 
 export const useCaller = () => use('caller', '/whoami', { every: 600 }).data;
 
+/** The caller's rights that take in an action. Each is for one tenant, or for all. */
+export const rightsTo = action => useCaller()?.rights?.filter(right => right.actions.includes(action)) ?? [];
+
+/** Whether the caller may do an action for at least one tenant. */
+export const mayAnywhere = action => rightsTo(action).length > 0;
+
 /** Whether the caller may do an action to a run or a workflow. */
-export const may = (action, { tenant }) =>
-  useCaller()?.rights?.some(right => right.actions.includes(action) && (!right.tenant || right.tenant === tenant));
+export const may = (action, { tenant }) => rightsTo(action).some(right => !right.tenant || right.tenant === tenant);

@@ -3,7 +3,7 @@
 import { action } from './actions.js';
 import { param, withQuery } from './address.js';
 import { post, request } from './api.js';
-import { anyRun, use, useCaller } from './data.js';
+import { anyRun, mayAnywhere, use, useCaller } from './data.js';
 import { ask, field } from './dialog.js';
 import { h } from './dom.js';
 import { button, empty, loaded, name, olderPager, table } from './parts.js';
@@ -77,7 +77,7 @@ const columns = open => [
 
 export function revisionsPage() {
   const list = use('revisions', withQuery('/revisions', { before: param('before') }), { when: anyRun, rest: 2, every: 10 });
-  const mayDeploy = list.data?.accepts_deploys && useCaller()?.rights?.some(right => right.actions.includes('deploy'));
+  const mayDeploy = list.data?.accepts_deploys && mayAnywhere('deploy');
   return {
     title: 'Revisions',
     content: [
