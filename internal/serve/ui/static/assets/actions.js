@@ -11,11 +11,13 @@ export const action = (does, subject, label, onclick, kind) => may(does, subject
 
 export const confirmed = (title, text, confirm, send, danger) => () => ask(title, () => ({ body: h('p', text), confirm, danger }), send);
 
+export const WHAT_CANCEL_DOES = 'Running jobs are stopped and waiting jobs are cancelled. The jobs that clean up or undo still run.';
+
 export function cancelButton(run) {
   if (hasEnded(run)) return null;
   const force = run.cancelling;
   const text = force ? 'This run is already being cancelled. This also stops the jobs that clean up or undo, and leaves their work unfinished.'
-    : 'Running jobs are stopped and waiting jobs are cancelled. The jobs that clean up or undo still run.';
+    : WHAT_CANCEL_DOES;
   return action('cancel', run, force ? 'Stop clean-up' : 'Cancel', confirmed(['Cancel ', name(run.workflow), ` #${run.id}?`], text, 'Cancel the run',
     () => post(path`/runs/${run.id}/cancel`, JSON.stringify({ force })), true));
 }

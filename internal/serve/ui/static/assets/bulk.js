@@ -1,5 +1,6 @@
 // Cancelling or retrying all the runs that a filter matches. They are counted first, and only those are touched.
 
+import { WHAT_CANCEL_DOES } from './actions.js';
 import { withQuery } from './address.js';
 import { get, post } from './api.js';
 import { may, mayAnywhere } from './data.js';
@@ -12,7 +13,7 @@ import { count, number, sentence } from './status.js';
 const BATCH = 200;
 
 const ACTIONS = {
-  cancel: { done: 'Cancelled', which: 'unfinished', text: 'Running jobs are stopped and waiting jobs are cancelled. The jobs that clean up or undo still run.' },
+  cancel: { done: 'Cancelled', which: 'unfinished', text: WHAT_CANCEL_DOES },
   retry: { done: 'Retrying', which: 'failed', text: 'What failed in them runs again, with its current code. A run that a later one has made good is left out.' },
 };
 
