@@ -10,7 +10,7 @@ const described = new WeakMap();
 const unprintable = /[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]/g;
 
 /** Spells out control characters, and those that would reorder the text around them. */
-export const printable = text => text.replaceAll('\r\n', '\n').replace(unprintable, c => {
+const printable = text => text.replaceAll('\r\n', '\n').replace(unprintable, c => {
   const code = c.charCodeAt(0);
   return code < 0x20 ? String.fromCharCode(0x2400 + code) : `\\u${code.toString(16).padStart(4, '0')}`;
 });

@@ -10,7 +10,7 @@ export function setClock(daemonTime) {
   skew = Math.abs(difference) > 5000 ? difference : 0;
 }
 
-export const now = () => Date.now() + skew;
+const now = () => Date.now() + skew;
 export const secondsSince = time => (now() - new Date(time)) / 1000;
 
 export function duration(seconds) {
@@ -39,8 +39,8 @@ function format(time, options) {
   return formats.get(key).format(new Date(time));
 }
 
-export const day = time => format(time, { day: 'numeric', month: 'short' });
-export const clock = time => format(time, { timeStyle: 'medium' });
+const day = time => format(time, { day: 'numeric', month: 'short' });
+const clock = time => format(time, { timeStyle: 'medium' });
 export const inFull = time => format(time, { dateStyle: 'medium', timeStyle: 'long' });
 
 /** A time of day, with its date unless that is today. */
