@@ -69,7 +69,7 @@ func TestAsAContainersFirstProcess(t *testing.T) {
 		dir := t.TempDir()
 		write(t, dir+"/w.yaml", "schedule: {every: 1s}\njobs: {a: {run: touch begun}}")
 		cmd := asFirstProcess(t, &output, dir, binary, "serve", "--listen=127.0.0.1:0", "--workflows=.")
-		eventually(t, "a job has run", func() bool { _, err := os.Stat(dir + "/begun"); return err == nil })
+		rig.Until(t, "a job to run", func() bool { _, err := os.Stat(dir + "/begun"); return err == nil })
 		if err := errors.Join(cmd.Process.Signal(syscall.SIGTERM), cmd.Wait()); err != nil || !strings.Contains(output.String(), "msg=stopped") {
 			t.Errorf("got %v:\n%s", err, &output)
 		}

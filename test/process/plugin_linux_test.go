@@ -48,7 +48,7 @@ func TestALoadedPluginOutlivesItsFileAndAReloadAsksForARestart(t *testing.T) {
 		before := len(d.LogText())
 		shell(step.script)
 		d.Signal(syscall.SIGHUP)
-		eventually(t, "the reload is over", func() bool { return d.Exited() || strings.Contains(d.LogText()[before:], `"msg":"loaded"`) })
+		rig.Until(t, "the reload to end", func() bool { return d.Exited() || strings.Contains(d.LogText()[before:], `"msg":"loaded"`) })
 		if _, said, _ := strings.Cut(d.LogText()[before:], "a restart is needed: a plugin was "); !strings.HasPrefix(said, step.want) || step.want == "" && said != "" {
 			t.Errorf("after %q the reload said:\n%s", step.script, d.LogText()[before:])
 		}
