@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -154,23 +155,36 @@ func TestAWorkflowWithNoListenerStoresNoCalls(t *testing.T) {
 	r.finish(r.start("w"), job.Succeeded, "")
 }
 
-func TestACallThatKeepsEndingTheProcessIsGivenUp(t *testing.T) {
+func TestOnlyACallThatKeepsEndingTheProcessIsGivenUp(t *testing.T) {
 	t.Parallel()
-	w, deadly := flow("w", step("a", succeed)), &ear{held: newLatch()}
-	r := startRig(t, patient(testdb.SQLite(t)), w).listen("ear", deadly)
-	id := r.start("w")
-	r.finish(id, job.Succeeded, "")
-	for range 30 {
-		deadly.held.enter(t)
-		deadly.mu.Lock()
-		passed := strings.HasPrefix(deadly.heard[id][len(deadly.heard[id])-1], "run:")
-		deadly.mu.Unlock()
-		if passed {
+	w, ended := flow("w", step("a", succeed), step("b<-a", succeed), step("c<-b", succeed)), t.Context().Done()
+	// The call about b never returns, and that about c does only the second time.
+	var triesOfB, triesOfC atomic.Int64
+	stuck := make(chan bool)
+	deadly := &hooks{each: func(note string) {
+		switch {
+		case strings.HasPrefix(note, "after b"):
+			triesOfB.Add(1)
+		case strings.HasPrefix(note, "after c") && triesOfC.Add(1) == 1:
+		case strings.HasPrefix(note, "run"):
+			stuck <- false
 			return
+		default:
+			return
+		}
+		stuck <- true
+		<-ended
+	}}
+	r := startRig(t, patient(testdb.SQLite(t)), w).listen("ear", deadly)
+	r.finish(r.start("w"), job.Succeeded, "")
+	for receive(t, stuck) {
+		if triesOfB.Load() > 25 {
+			t.Fatal("the calls never got past that about b")
 		}
 		r = r.restart(w).listen("ear", deadly)
 	}
-	t.Fatalf("the calls never got past the first: %v", deadly.heard)
+	equal(t, "whether the call about b had its 21 tries", triesOfB.Load() >= 21, true)
+	equal(t, "the tries of the call about c", triesOfC.Load(), 2)
 }
 
 func TestCallsForAListenerThatIsGoneAreDroppedAfterAWeek(t *testing.T) {

@@ -36,7 +36,7 @@ type CallRow struct {
 	// NodeID is the node that is to make the calls, or zero for any that has the listener.
 	NodeID int64 `db:"node_id"`
 	// Made counts the calls that have been made, and Loads how often the row has
-	// been read since that last rose.
+	// been read, as the first of its run's, since that last rose.
 	Made  int `db:"made"`
 	Loads int `db:"loads"`
 	// Calls is an array of [Call].

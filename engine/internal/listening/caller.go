@@ -81,13 +81,6 @@ func (c *Caller) deliver(ctx context.Context, row *owedCalls, index int) (last b
 	if index >= len(row.calls) {
 		return true, nil
 	}
-	if row.Loads >= work.MaxInterruptions {
-		// One of these calls may well be what ends the process, so each counts as made beforehand.
-		_ = c.Update(ctx, func(tx *store.Tx, _ store.Time) error { // If that fails, it is only made once more.
-			tx.CountCalls(&row.CallRow, index+1, row.Loads)
-			return nil
-		})
-	}
 	call := row.calls[index]
 	for err := c.complete(ctx, &call); err != nil; err = c.complete(ctx, &call) {
 		if ctx.Err() != nil {
@@ -100,6 +93,18 @@ func (c *Caller) deliver(ctx context.Context, row *owedCalls, index int) (last b
 		c.tell(listener.WithCallID(ctx, id), row.Listener, func(ctx context.Context) { invoke(ctx, row.entry.Listener, row.Workflow, call) })
 	}
 	return index == len(row.calls)-1, ctx.Err()
+}
+
+// recordMade commits that so many of a row's calls have been made, or all of them.
+func (c *Caller) recordMade(ctx context.Context, row *owedCalls, made int, all bool) {
+	_ = c.Update(ctx, func(tx *store.Tx, _ store.Time) error { // If that fails, they are only made once more.
+		if all {
+			tx.DeleteCalls(&row.CallRow)
+		} else {
+			tx.CountCalls(&row.CallRow, made, 0)
+		}
+		return nil
+	})
 }
 
 // complete reads back the output or params that were too large to store with a call.

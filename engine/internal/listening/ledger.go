@@ -164,8 +164,10 @@ func (g *Ledger) readCalls(workflow string, busy []int64) {
 	}
 	more := len(stored) == callRowsAtOnce
 	rows = g.Notifier.fit(workflow, rows, &more)
-	for _, row := range rows {
-		g.Store.CountCalls(&row.CallRow, row.Made, row.Loads+1)
+	for i, row := range rows {
+		if i == 0 || row.RunID != rows[i-1].RunID {
+			g.Store.CountCalls(&row.CallRow, row.Made, row.Loads+1)
+		}
 	}
 	g.Turn.After(func() { g.Notifier.refill(workflow, rows, more) })
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/workflowd/workflowd/engine/internal/work"
 	"github.com/workflowd/workflowd/listener"
 	"github.com/workflowd/workflowd/store"
 )
@@ -167,12 +168,19 @@ func (n *Notifier) refill(workflow string, rows []*owedCalls, more bool) {
 	n.tidy(workflow)
 }
 
-// call works through a line, beginning with row.
+// call works through a line, beginning with row. If an earlier process got nowhere with it, one of its
+// calls may be what ends processes. Each is then recorded as it is made, so that Loads counts against that one alone.
 func (n *Notifier) call(b *callBacklog, line *callLine, row *owedCalls) {
+	wary := row.Loads > 0
+	if row.Loads >= work.MaxInterruptions {
+		n.caller.recordMade(n.ctx, row, row.made+1, false)
+	}
 	for index := row.made; row != nil; {
 		last, err := n.caller.deliver(n.ctx, row, index)
 		if err != nil {
 			return
+		} else if wary {
+			n.caller.recordMade(n.ctx, row, index+1, last)
 		}
 		n.mu.Lock()
 		if index++; !last {

@@ -43,7 +43,13 @@ func (t *trial) wentWrongBy(at instant) bool {
 			return true
 		}
 	}
-	return t.status != succeeded && !slices.ContainsFunc(t.run.cancels, func(cancel instant) bool { return cancel >= at && cancel <= t.finished })
+	var cancels []instant
+	for _, cancel := range t.run.cancels {
+		if cancel <= t.finished && (t.number == 0 || cancel > t.run.rounds[t.number-1].finished) {
+			cancels = append(cancels, cancel)
+		}
+	}
+	return t.status != succeeded && (len(cancels) == 0 || slices.Min(cancels) < at)
 }
 
 // checkUndoing judges a job that undoes another, and that never fails.
