@@ -24,6 +24,7 @@ type burst struct {
 	*rig
 	// begun counts the calls of those other items.
 	begun atomic.Int64
+	calls calls
 }
 
 func inBurst(t *testing.T, rest job.Func, change func(*job.Workflow), test func(*testing.T, *burst)) {
@@ -35,7 +36,7 @@ func inBurst(t *testing.T, rest job.Func, change func(*job.Workflow), test func(
 				return nil, err
 			}
 			b.begun.Add(1)
-			return rest(ctx)
+			return b.calls.wrap(rest)(ctx)
 		}
 		w := flow("w", step("list", emit("["+strings.Repeat("0,", burstItems-1)+"0]")), step("each<-list", item, forEach("list")))
 		if options.Config.Workers = fewWorkers; change != nil {
@@ -76,13 +77,17 @@ func (b *burst) attempts() []int {
 }
 
 func TestJobsThatAreClaimedAheadAndGetNoWorkerAreGivenBack(t *testing.T) {
-	inBurst(t, taking(time.Second, succeed), nil, func(t *testing.T, b *burst) {
+	wide := func(w *job.Workflow) { w.Jobs[1].MaxParallel = burstItems }
+	inBurst(t, taking(time.Second, succeed), wide, func(t *testing.T, b *burst) {
 		b.wantStandbys()
 		equal(t, "the busy workers", b.stats().BusyWorkers, fewWorkers)
 		pass(25 * time.Millisecond)
 		equal(t, "the claimed jobs", b.claimed(), fewWorkers)
 		pass(time.Second)
 		equal(t, "the calls after one round", b.begun.Load(), 2*fewWorkers)
+		for index := quickItems; index < quickItems+2*fewWorkers; index++ {
+			equal(t, fmt.Sprint("the calls of item ", index), len(b.calls.of(fmt.Sprintf("each[%d]", index))), 1)
+		}
 		equal(t, "the claimed jobs once the code has been slow", b.claimed(), fewWorkers)
 		b.finish(1, job.Succeeded, "")
 		equal(t, "the attempts", b.attempts(), []int{burstItems})
@@ -112,5 +117,27 @@ func TestAJobThatCannotBeRecoveredIsNeverClaimedAhead(t *testing.T) {
 	once := func(w *job.Workflow) { w.Jobs[1].NoRecover = true }
 	inBurst(t, taking(time.Second, succeed), once, func(t *testing.T, b *burst) {
 		equal(t, "the claimed jobs", b.claimed(), fewWorkers)
+	})
+}
+
+func TestNoRunIsBegunByAClaimAhead(t *testing.T) {
+	inFakeTime(t, "2027-01-01T00:00:00Z", func(t *testing.T, options engine.Options) {
+		options.Config.Workers = fewWorkers
+		gate := newLatch()
+		w := flow("w", step("a", func(ctx context.Context) (json.RawMessage, error) {
+			if id := job.InfoFrom(ctx).RunID; id <= fewWorkers {
+				return gate.body(ctx)
+			} else if id <= quickItems {
+				return nil, nil
+			}
+			return taking(time.Second, succeed)(ctx)
+		}))
+		r := startRig(t, options, w)
+		for range burstItems {
+			r.start("w")
+		}
+		gate.open()
+		pass(0)
+		equal(t, "the running runs", r.stats().RunningRuns, fewWorkers)
 	})
 }

@@ -21,7 +21,7 @@ const (
 	// JobStarted is a job going to a worker.
 	JobStarted EventKind = "job_started"
 	// JobWaiting is a job beginning to wait for a retry, the end of a snooze, a
-	// signal or a child run, or being put back after an interruption.
+	// signal or a child run, or being put back in line.
 	JobWaiting     EventKind = "job_waiting"
 	JobEnded       EventKind = "job_ended"
 	DeadlineAtRisk EventKind = "deadline_at_risk"

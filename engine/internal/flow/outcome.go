@@ -117,7 +117,7 @@ func (f *Flow) endAttempt(v *Job, result *store.Result, status job.Status, cause
 }
 
 // passOn ends a visit to a node that ran no body, so that the job can go on
-// elsewhere. A visit is no attempt.
+// elsewhere or later. A visit is no attempt.
 func (f *Flow) passOn(v *Job, cleared []string) {
 	t := v.task
 	if t.Snoozes > 0 {

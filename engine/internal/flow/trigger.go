@@ -4,6 +4,7 @@ import (
 	"github.com/workflowd/workflowd/engine/internal/turn"
 	"github.com/workflowd/workflowd/engine/internal/work"
 	"github.com/workflowd/workflowd/internal/rules/readiness"
+	"github.com/workflowd/workflowd/job"
 	"github.com/workflowd/workflowd/store"
 )
 
@@ -72,6 +73,15 @@ func (f *Flow) Claim(v *Job, a *work.Assignment) {
 		f.Touch(v) // Its run may have halted meanwhile.
 	}
 }
+
+// MayBeClaimedInVain reports whether a job's first claim changes nothing that counts, if the job
+// is then given back, or the process dies before it begins. The claim that begins a run does.
+func (v *Job) MayBeClaimedInVain() bool {
+	return v.task == nil && v.Run.Status == job.Running && !v.Run.Opening && !v.Spec.NoRecover && !v.partOfUndoing()
+}
+
+// WasClaimedInVain reports whether a job has come back from a claim, and has yet to make an attempt.
+func (v *Job) WasClaimedInVain() bool { return v.task != nil && v.task.Attempt == 0 }
 
 // beginAttempt saves v's task in a state in which its attempt is under way.
 func (f *Flow) beginAttempt(v *Job, as store.TaskState, on store.Ref, at store.Time) {

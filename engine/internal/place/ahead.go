@@ -21,16 +21,16 @@ const (
 	mostAhead   = 128
 )
 
-// pace is what the node knows of its quick jobs. It is forgotten at each tick.
-type pace struct {
+// quickness is what the node knows of its quick jobs. It is forgotten at each tick.
+type quickness struct {
 	streaks map[cluster.Code]int
 	// ended counts those that ended in the transaction endedIn.
 	ended   int
 	endedIn int64
 }
 
-func (p *Placer) notePace(r *worker.Report) {
-	s, ex := &p.pace, r.Execution
+func (p *Placer) noteQuickness(r *worker.Report) {
+	s, ex := &p.quickness, r.Execution
 	code := cluster.CodeName(ex.Workflow, ex.Spec)
 	if r.Ending != work.Succeeded || r.FinishedAt.Sub(r.StartedAt) > quickJob {
 		delete(s.streaks, code)
@@ -44,18 +44,18 @@ func (p *Placer) notePace(r *worker.Report) {
 	}
 }
 
-// claimAhead follows the claims for the free workers.
+// claimAhead follows the claims for the free workers. Offers compete only for those, so it must not keep them full.
 func (p *Placer) claimAhead() {
-	if s := &p.pace; s.endedIn == p.with.Turn.Serial {
+	if s := &p.quickness; s.endedIn == p.with.Turn.Serial && !p.market.stale && len(p.market.lots) == 0 {
 		extra := min(aheadOfEach*s.ended, mostAhead)
 		p.claimEach(true, func(now time.Time) (*ticket, dispatch.Needs) { return p.queue.PopBeyond(now, extra, p.mayStandBy) })
 	}
 }
 
-// mayStandBy is true only of a job that loses nothing by a claim which comes to nothing, and holds nothing that others wait for.
+// mayStandBy is true of a quick job that needs only a worker and a slot of its tenant, and that runs in this process.
 func (p *Placer) mayStandBy(t *ticket, needs dispatch.Needs) bool {
 	v := t.Job
-	return v != nil && v.Task() == nil && !v.Run.Opening && needs == dispatch.Needs{Tenant: needs.Tenant, Labels: needs.Labels} &&
-		v.Spec.IsGo() && !v.Spec.Isolate && !v.Spec.NoRecover && v.Spec.Cache == nil &&
-		p.pace.streaks[cluster.CodeName(v.Run.Workflow, v.Spec)] >= quickStreak && !p.mayCrash(v)
+	return v != nil && v.MayBeClaimedInVain() && needs == dispatch.Needs{Tenant: needs.Tenant, Labels: needs.Labels} &&
+		v.Spec.IsGo() && !v.Spec.Isolate && v.Spec.Cache == nil &&
+		p.quickness.streaks[cluster.CodeName(v.Run.Workflow, v.Spec)] >= quickStreak && !p.mayCrash(v)
 }

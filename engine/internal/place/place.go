@@ -81,7 +81,7 @@ type Placer struct {
 	exports   exports
 	market    market
 	pressure  pressure
-	pace      pace
+	quickness quickness
 	abandoned abandoned
 	suspects  suspects
 	// unfollowed is what the queue holds for pods that no worker has taken up.
@@ -101,7 +101,7 @@ type Placer struct {
 func New(s Setup) *Placer {
 	p := &Placer{
 		with: s, queue: dispatch.New[*flow.Job](&config.Config{}), parked: map[*flow.Job]struct{}{}, tidiedAt: map[string]store.Time{},
-		exports: newExports(), suspects: suspects{}, market: market{stale: s.Shared}, pace: pace{streaks: map[cluster.Code]int{}},
+		exports: newExports(), suspects: suspects{}, market: market{stale: s.Shared}, quickness: quickness{streaks: map[cluster.Code]int{}},
 	}
 	if s.Shared {
 		p.gates = newArbiter(s.Store, s.Turn, s.View.Self, p.queue)
@@ -153,6 +153,10 @@ func (p *Placer) Ready(v *flow.Job) {
 	}
 	p.Withdraw(v)
 	v.Rank()
+	if way.here && v.WasClaimedInVain() && v.ReadyAt != 0 {
+		p.queue.PutBack(&v.Ticket, v.Needs())
+		return
+	}
 	switch v.ReadyAt = p.with.Turn.Now; {
 	case way.here:
 		p.queue.Push(&v.Ticket, v.Needs())
@@ -212,7 +216,7 @@ func (p *Placer) Tick() {
 	p.exports.recallDue = len(p.exports.recalling) > 0
 	p.Hear(store.NewsGates)
 	p.dropSuspects()
-	clear(p.pace.streaks)
+	clear(p.quickness.streaks)
 	if len(p.unfollowed) > 0 {
 		p.countUnfollowed()
 	}
@@ -227,7 +231,8 @@ func (p *Placer) TakeReport(r *worker.Report) {
 		p.release(ex.Holds)
 		p.with.Pool.Return(ex)
 		p.pressure.noteReturn(&r.Outcome, p.with.Turn.Now)
-		if p.notePace(r); ex.Holds.Abandoned {
+		p.noteQuickness(r)
+		if ex.Holds.Abandoned {
 			p.forgetAbandoned(ex)
 		}
 	}

@@ -103,7 +103,7 @@ const (
 	Failed
 	Skipped
 	Snoozed
-	// Visited ran no body, and leaves the job to another node.
+	// Visited ran no body, and leaves the job to another node or a later claim.
 	Visited
 	// Deferred ran no body, and has the job wait for its limits or for another with its cache key.
 	Deferred

@@ -125,8 +125,8 @@ func (r *relay) expire(ex *Execution) {
 		unwanted, r.standby = r.standby, nil
 	}
 	r.mu.Unlock()
-	for _, ex := range unwanted {
-		ex.giveBack()
+	for _, standby := range unwanted {
+		standby.giveBack()
 	}
 }
 

@@ -163,14 +163,20 @@ func (q *Queue[T]) Configure(c *config.Config) {
 
 // Push adds a ticket that is not in the queue.
 func (q *Queue[T]) Push(t *Ticket[T], needs Needs) {
+	q.arrivals++
+	t.arrival = q.arrivals
+	q.PutBack(t, needs)
+}
+
+// PutBack is [Queue.Push] for a ticket that keeps the place which it had among its equals.
+func (q *Queue[T]) PutBack(t *Ticket[T], needs Needs) {
 	l := q.lines[needs]
 	if l == nil {
 		l = &line[T]{needs: needs, tenant: q.tenant(needs.Tenant)}
 		q.lines[needs] = l
 	}
 	q.countWaiting(needs, 1)
-	q.arrivals++
-	t.line, t.arrival = l, q.arrivals
+	t.line = l
 	l.tickets.Put(t)
 	q.placeLine(l)
 }
