@@ -54,7 +54,7 @@ export function intervalsPage() {
         loaded(source, list => !list.workflows.length ? empty(filter.search || offset ? 'No workflow matches.' : 'No workflow has a schedule.') : [
           rows(list, narrow), legend,
           pager([['First', offset && here({ offset: null })], ['Next', list.next_offset && here({ offset: list.next_offset })]],
-            `${number(offset + 1)} to ${number(offset + list.workflows.length)} of ${count(list.matched, 'workflow')}`),
+            `${number(offset + 1)}–${number(offset + list.workflows.length)} of ${count(list.matched, 'workflow')}`),
         ])),
       backfillsCard(filter.workflow),
     ],
