@@ -162,6 +162,33 @@ func TestABackfillIsFilledAndCancelledThoughItsNodesAreKilled(t *testing.T) {
 	last.until("SELECT CAST(count(*) AS text) FROM runs WHERE status = 'cancelled'", "1200")
 }
 
+func TestABackfillThatGoesOnRepeatsOnlyTheSlotsThatLackItsData(t *testing.T) {
+	t.Parallel()
+	testdb.Each(t, func(t *testing.T, db string) {
+		workflows := loadAndModel(succeed)
+		r := startRig(t, on(db), workflows...)
+		fill := func(workflow string, hours int) {
+			options := firstHours(hours)
+			options.Downstream, options.Rerun = false, true
+			slots, err := r.Backfill(r.ctx, workflow, options)
+			must(t, err)
+			for _, slot := range slots {
+				r.finish(slot.RunID, job.Succeeded, "")
+			}
+		}
+		fill("load", 3)
+		fill("model", 3)
+		fill("load", 3)
+		fill("model", 2)
+		// The third is now one that was cut short before it came to model.
+		r.exec(`UPDATE backfills SET filled = FALSE, request = replace(request, '"Among":["load"]', '"Downstream":true') WHERE id = 3`)
+		r.options.Tick = 50 * time.Millisecond
+		r = r.restart(workflows...)
+		r.until("SELECT CAST(count(*) AS text) FROM backfills WHERE filled", "4")
+		equal(t, "the runs of each slot", column[int](r, "SELECT count(*) FROM runs WHERE workflow = 'model' GROUP BY interval_end ORDER BY interval_end"), []int{2, 2, 2})
+	})
+}
+
 func TestCancellingABackfillSparesOnlyTheRunsThatAreReopenedAfterwards(t *testing.T) {
 	t.Parallel()
 	testdb.Each(t, func(t *testing.T, db string) {

@@ -3,6 +3,7 @@ package periods
 import (
 	"cmp"
 	"errors"
+	"math"
 	"slices"
 
 	"github.com/workflowd/workflowd/job"
@@ -47,15 +48,17 @@ type planner struct {
 	id    int64
 	limit int
 	steps []Step
-	// reached has the slots that the plan takes in, and whether each is being run.
-	reached map[*Timeline]map[store.Time]bool
+	// reached has the slots that the plan takes in, each with when it got new data: [toCome], or zero if it gets none.
+	reached map[*Timeline]map[store.Time]store.Time
 	spans   map[string]store.Span
 }
+
+const toCome store.Time = math.MaxInt64
 
 // Plan returns a backfill's steps: by workflow, each after all that it depends on, and then
 // oldest first. The id is that of a backfill which has some of its runs already, or zero.
 func (s *Survey) Plan(r Request, id int64, limit int) ([]Step, error) {
-	p := &planner{Survey: s, Request: r, id: id, limit: limit, reached: map[*Timeline]map[store.Time]bool{}, spans: map[string]store.Span{}}
+	p := &planner{Survey: s, Request: r, id: id, limit: limit, reached: map[*Timeline]map[store.Time]store.Time{}, spans: map[string]store.Span{}}
 	workflows := []*Workflow{s.Workflow(r.Workflow)}
 	if r.Downstream {
 		workflows = s.below(r.Workflow)
@@ -126,26 +129,26 @@ func (p *planner) walk(t *Timeline) {
 		return
 	}
 	p.Focus = store.Span{Start: t.SpanOf(first).Opens() - 1, End: within.End}
-	ledger, reached := p.Ledger(t, p.Focus), map[store.Time]bool{}
+	ledger, reached := p.Ledger(t, p.Focus), map[store.Time]store.Time{}
 	p.reached[t] = reached
 	for span := range t.Spans(within) {
 		asked := name == p.Workflow && span.End <= p.To
-		depends, changes := p.follows(t, span)
+		depends, changedAt := p.follows(t, span)
 		if !asked && !depends {
 			continue
 		}
-		step := p.decide(t, span, asked, changes)
+		step := p.decide(t, span, asked, changedAt)
 		if step.Span = span; step.Start {
 			step.Span = p.again(t, ledger, span, reached)
 		} else if step.Run != nil && p.made(step.Run) {
 			step.Span = step.Run.Span
 		}
+		reached[span.End] = p.changedAt(step)
 		if step.Span != span {
 			for slot := range t.Slots(step.Span) {
-				reached[slot] = true
+				reached[slot] = reached[span.End]
 			}
 		}
-		reached[span.End] = step.Start || step.Run != nil && (!step.Run.Status.Ended() || p.made(step.Run))
 		p.spans[name] = p.spans[name].Hull(store.Span{Start: step.Span.Opens(), End: span.End})
 		if p.steps = append(p.steps, step); len(p.steps) > p.limit || p.err != nil {
 			return
@@ -153,24 +156,34 @@ func (p *planner) walk(t *Timeline) {
 	}
 }
 
+func (p *planner) changedAt(step Step) store.Time {
+	switch run := step.Run; {
+	case step.Start || run != nil && !run.Status.Ended():
+		return toCome
+	case run != nil && p.made(run):
+		return run.FinishedAt
+	}
+	return 0
+}
+
 // again is [Ledger.Again], which need not reach back if the plan runs the slot before.
-func (p *planner) again(t *Timeline, ledger *Ledger, span store.Span, reached map[store.Time]bool) store.Span {
+func (p *planner) again(t *Timeline, ledger *Ledger, span store.Span, reached map[store.Time]store.Time) store.Span {
 	wider := ledger.Again(span)
-	if reached[span.Start] || wider == span {
+	if reached[span.Start] != 0 || wider == span {
 		return span
 	}
 	return p.Ledger(t, wider).Again(span)
 }
 
-// follows reports whether a span depends on a slot that the plan has taken in, and on one that is being run.
-func (p *planner) follows(t *Timeline, span store.Span) (depends, changes bool) {
+// follows reports whether a span depends on a slot that the plan has taken in, and when the last of those got new data.
+func (p *planner) follows(t *Timeline, span store.Span) (depends bool, changedAt store.Time) {
 	// A repair must not leave stale the slots after those that it runs.
 	if !p.Downstream && !p.Repair {
-		return false, false
+		return false, 0
 	}
 	note := func(up *Timeline, slot store.Time) {
-		running, is := p.reached[up][slot]
-		depends, changes = depends || is, changes || running
+		at, is := p.reached[up][slot]
+		depends, changedAt = depends || is, max(changedAt, at)
 	}
 	needs := t.NeedsOf(span.End)
 	if needs.Past {
@@ -185,13 +198,13 @@ func (p *planner) follows(t *Timeline, span store.Span) (depends, changes bool) 
 			}
 		}
 	}
-	return depends, changes
+	return depends, changedAt
 }
 
 func (p *planner) made(run *store.Cover) bool { return p.id != 0 && int64(run.BackfillID) == p.id }
 
-// decide takes a slot that was asked for or else is below one, and whether something that it depends on is being run.
-func (p *planner) decide(t *Timeline, span store.Span, asked, changes bool) Step {
+// decide takes a slot that was asked for or else is below one, and when what it depends on got new data.
+func (p *planner) decide(t *Timeline, span store.Span, asked bool, changedAt store.Time) Step {
 	ledger := p.Ledger(t, span)
 	step := Step{Timeline: t, Before: ledger.RunsOf(span.End), Run: ledger.At(span.End)}
 	if i := slices.IndexFunc(step.Before, p.made); i >= 0 {
@@ -200,6 +213,8 @@ func (p *planner) decide(t *Timeline, span store.Span, asked, changes bool) Step
 	}
 	// With no run of its own a slot may be in the interval of a later one, which is enough unless it is asked for.
 	own := len(step.Before) > 0
+	// Before a backfill that was cut short goes on, something else may have run the slot with the new data.
+	changes := changedAt == toCome || step.Run != nil && step.Run.BeganAt != 0 && step.Run.BeganAt < changedAt
 	switch run := step.Run; {
 	case run == nil || asked && !own && !p.Repair:
 		step.Start = true
