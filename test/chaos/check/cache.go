@@ -12,8 +12,8 @@ import (
 // success is a call whose outcome was committed as its job's result.
 type success struct {
 	*call
-	run      *run
-	finished instant
+	run *run
+	attempt
 }
 
 // successes returns those of a job in all the runs of a workflow that have one lane.
@@ -21,11 +21,23 @@ func (c *checker) successes(like *run, name string) (all []success) {
 	for _, r := range c.byWorkflow[like.workflow.Name] {
 		for _, k := range r.calls[name] {
 			if a := r.attempts[name][k.Attempt]; r.lane == like.lane && a.status == succeeded && k.end.Verdict == model.Succeed {
-				all = append(all, success{k, r, a.finished})
+				all = append(all, success{k, r, a})
 			}
 		}
 	}
 	return all
+}
+
+// committedBy returns when the run went on from a success. Until then the outcome may have been on its way to the run's owner.
+func (s success) committedBy() instant {
+	in := s.run.rounds[max(s.run.roundOf(s.call), 0)]
+	at := in.finished
+	for name, row := range in.results {
+		if row.started >= s.finished && slices.Contains(s.run.spec(name).Needs, s.Job) {
+			at = min(at, row.started)
+		}
+	}
+	return at
 }
 
 // checkReuse returns the end of the call that made a result for which no body ran.
@@ -52,7 +64,8 @@ func (c *checker) checkCacheMisses() {
 			for _, k := range calls {
 				// A retry that names a job passes the cache by, and a success that was told to stop is not stored.
 				reusable := func(s success) bool {
-					return !s.run.mayBeCancelled() && s.finished < r.attempts[name][k.Attempt].started &&
+					stopped := slices.ContainsFunc(c.Faults, func(f model.Fault) bool { return c.struck(f, s.daemon, s.started, s.finished) })
+					return !stopped && !s.run.mayBeCancelled() && s.committedBy() < r.attempts[name][k.Attempt].started &&
 						maps.EqualFunc(s.Inputs, k.Inputs, func(a, b json.RawMessage) bool { return bytes.Equal(a, b) })
 				}
 				if r.roundOf(k) == 0 && !k.stale && k.Inputs != nil && slices.ContainsFunc(c.successes(r, name), reusable) {
