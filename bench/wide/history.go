@@ -65,10 +65,13 @@ func lists(r *rig) {
 	s, results := r.site(), r.size(1_000_000)
 	s.workflow("small", jobs(shape.Layered(10, 3), noop))
 	s.seed("small", results)
+	s.workflow("yearly", "schedule: {cron: '0 0 1 1 *'}\n"+sideBySide(1, noop))
 	n := s.serve()
+	n.remote("backfill", "yearly", "--from", "2020-01-01", "--to", "2021-01-01")
+	s.finish()
 	paths := append(n.readingRoutes(), "/api/v1/runs?workflow=small", "/api/v1/runs?status=failed",
 		"/api/v1/runs?workflow=small&status=failed", "/api/v1/runs?before=100")
-	fill := strings.NewReplacer("{name}", "small", "{id}", "1", "{job}", "j0")
+	fill := strings.NewReplacer("={name}", "=j0", "{name}", "small", "{id}", "1", "{backfill}", "1", "{job}", "j0", "{attempt}", "1", "{text}", "x", "{action}", "retry")
 	for _, path := range paths {
 		get := func() { check(n.call(http.MethodGet, fill.Replace(path), io.Discard)) }
 		// The worst, since a median would time only a cache.
@@ -77,7 +80,7 @@ func lists(r *rig) {
 }
 
 // readingRoutes asks the daemon for its GET routes, other than the endless streams.
-// A query that one requires is the name of a job.
+// A query that one requires has its name in braces for a value.
 func (n *node) readingRoutes() (paths []string) {
 	var text bytes.Buffer
 	check(n.call(http.MethodGet, "/api/v1/openapi.json", &text))
@@ -101,7 +104,7 @@ func (n *node) readingRoutes() (paths []string) {
 		separator := "?"
 		for _, p := range get.Parameters {
 			if p.In == "query" && p.Required {
-				path, separator = path+separator+p.Name+"={job}", "&"
+				path, separator = path+separator+p.Name+"={"+p.Name+"}", "&"
 			}
 		}
 		paths = append(paths, path)

@@ -18,7 +18,7 @@ func TestAScenarioRuns(t *testing.T) {
 	defer maker.Close()
 	var out strings.Builder
 	options := wide.Options{Database: stores.SQLite, Scale: 0.001, Patience: time.Minute}
-	if err := wide.Run(t.Context(), &out, maker, options, []string{"steering"}); err != nil || !strings.Contains(out.String(), "10 failed runs") {
+	if err := wide.Run(t.Context(), &out, maker, options, []string{"steering", "lists"}); err != nil || !strings.Contains(out.String(), "10 failed runs") {
 		t.Fatalf("%v, after printing:\n%s", err, &out)
 	}
 }

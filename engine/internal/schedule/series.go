@@ -27,6 +27,8 @@ type visits struct {
 	// planned has the series to visit next, busy those that another node had locked,
 	// and stalled those whose missed slots wait for room.
 	planned, busy, stalled map[store.Series]struct{}
+	// round has those that were planned when it began, and have yet to have their turn.
+	round []store.Series
 	// states has those that the transaction lockedIn has locked.
 	states   map[store.Series]*store.SeriesState
 	lockedIn int64
@@ -77,19 +79,31 @@ func (set *Set) Resolve() bool {
 	return true
 }
 
+// visitPlanned visits those that the transaction has locked, and then others in the order of their
+// names, so that a transaction's rows lie near each other. One that is planned again waits for the next round.
 func (set *Set) visitPlanned() bool {
 	var all []store.Series
 	room := set.room()
-	for series := range set.planned {
-		switch {
-		case set.states[series] != nil:
-		case room > 0:
-			room--
-		default:
-			set.with.Turn.Again = true
-			continue
+	isPlanned := func(series store.Series) bool { _, is := set.planned[series]; return is }
+	for series := range set.states {
+		if isPlanned(series) {
+			all = append(all, series)
 		}
-		all = append(all, series)
+	}
+	for begun := false; room > 0 && len(all) < len(set.planned); {
+		if len(set.round) == 0 {
+			if begun {
+				break
+			}
+			set.round = slices.Sorted(maps.Keys(set.planned))
+		}
+		if series := set.round[0]; isPlanned(series) && set.states[series] == nil {
+			all, room, begun = append(all, series), room-1, true
+		}
+		set.round = set.round[1:]
+	}
+	if room <= 0 && len(all) < len(set.planned) {
+		set.with.Turn.Again = true
 	}
 	if len(all) > 0 {
 		set.visit(all)
