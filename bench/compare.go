@@ -23,7 +23,7 @@ var (
 )
 
 // trialLimit ends a measurement that hangs.
-const trialLimit = 5 * time.Minute
+const trialLimit = 15 * time.Minute
 
 // comparison is the choices of the main command.
 type comparison struct {
