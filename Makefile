@@ -10,19 +10,17 @@ demo: build
 	bin/workflowd run ml --plugin bin/ml.so --db bin/demo.db --logs
 	@echo 'The rows are in bin/demo.db. Try: sqlite3 -box bin/demo.db "SELECT job, status, substr(output, 1, 60) AS output FROM results"'
 
-# These build the program or the standard library several times more, start a second browser, or wait out a real timeout.
-BUILDING = TestPromisesHold|TestTheCheckerCatchesMutants|TestBuildMatchesEachKindOfHost
-WAITING = TestAnotherProgramHoldsTheWriteLock|TestSilentConnectionsAreReplaced|TestStartThatStaysInDoubt|TestTransactionThatOnlyReadsWaits
-SLOW = $(BUILDING)|TestTheMainPagesWorkInFirefox|$(WAITING)
+# These build the program several times more, or start servers of their own.
+SLOW = ./internal/process/plugins ./test/artifacts ./test/chaos ./test/process ./test/storage ./test/upgrade
 
 # Go's cache of results cannot see a change in a program that a test builds, hence -count=1.
 test:
-	go test -count=1 -p 3 -vet=off -timeout 15m -skip '$(SLOW)' ./...
+	@go test -count=1 -p 3 -vet=off -timeout 15m $(filter-out $(shell go list $(SLOW)),$(shell go list ./...))
 	@command -v initdb >/dev/null || ls /usr/lib/postgresql/*/bin/initdb >/dev/null 2>&1 || echo 'Skipped the PostgreSQL tests: install postgresql to run them.'
 	@for tool in chromium promtool nginx vault mailpit minio; do command -v $$tool >/dev/null || echo "Skipped the tests that need $$tool, which is not installed."; done
 
 test-slow:
-	go test -count=1 -vet=off -timeout 15m -run '$(SLOW)' ./test/chaos ./internal/process/plugins ./internal/serve/ui ./engine ./store
+	go test -count=1 -vet=off -timeout 15m $(SLOW)
 
 race:
 	go test -race -short -vet=off -timeout 15m ./engine ./store ./internal/serve/api ./internal/process/command

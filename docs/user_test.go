@@ -28,7 +28,7 @@ var (
 func build(t *testing.T) string {
 	t.Helper()
 	binary := filepath.Join(t.TempDir(), "workflowd")
-	if out, err := exec.Command("go", "build", "-o", binary, "../cmd/workflowd").CombinedOutput(); err != nil {
+	if out, err := exec.Command("go", "build", "-ldflags=-w", "-o", binary, "../cmd/workflowd").CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, out)
 	}
 	return binary
