@@ -8,10 +8,12 @@ import (
 )
 
 // bulk is a statement over many rows. In its query, {rows} is a SELECT or VALUES
-// that yields them, and {among} tests membership in a SELECT of them.
+// that yields them, and {match} is true of a table's rows that are equal to one of them.
 type bulk struct {
 	query   string
 	columns []column
+	// names has the columns' names, between commas.
+	names string
 	// keys is how many of the first columns name the row that it changes. It is at most four.
 	keys int
 }
@@ -38,8 +40,9 @@ func newBulk(query string, keys int, columns string) *bulk {
 			assign, overwrite = append(assign, name+" = v."+name), append(overwrite, name+" = excluded."+name)
 		}
 	}
+	b.names = strings.Join(names, ", ")
 	b.query = strings.NewReplacer(
-		"{columns}", strings.Join(names, ", "),
+		"{columns}", b.names,
 		"{assign}", strings.Join(assign, ", "),
 		"{overwrite}", strings.Join(overwrite, ", "),
 	).Replace(query)
@@ -60,16 +63,12 @@ func (b *bulk) formWith(shared []bool) *form { return &form{b, shared, map[int]s
 
 func (b *bulk) plainForm() *form { return b.formWith(make([]bool, len(b.columns))) }
 
-// text returns the query for n rows, or with 0 for any number. Its {rows} is filled in by rows,
-// which is called once for each n, and pairs of old and new words are replaced.
-func (f *form) text(n int, rows func() string, replace ...string) string {
+// text returns the query for n rows, or with 0 for any number. The dialect's words are
+// pairs of old and new, for {rows} and {match} at least. They are asked for once for each n.
+func (f *form) text(n int, words func() []string) string {
 	text, cached := f.texts[n]
 	if !cached {
-		among := "IN"
-		if n == 1 {
-			among = "="
-		}
-		text = strings.NewReplacer(append([]string{"{rows}", rows(), "{among}", among}, replace...)...).Replace(f.query)
+		text = strings.NewReplacer(words()...).Replace(f.query)
 		f.texts[n] = text
 	}
 	return text

@@ -46,6 +46,39 @@ func TestRowsAreStoredAsGivenWhateverTheyShare(t *testing.T) {
 	})
 }
 
+func TestOnlyTheNamedRowsAreDeletedWhateverTheyShare(t *testing.T) {
+	testdb.Each(t, func(t *testing.T, db string) {
+		const side = 7
+		s := opened(t, db)
+		for name, goes := range map[string]func(run, job int) bool{
+			"one row":          func(run, job int) bool { return run == 2 && job == 3 },
+			"jobs of one run":  func(run, job int) bool { return run == 2 },
+			"one job of runs":  func(run, job int) bool { return job == 3 },
+			"nothing the same": func(run, job int) bool { return run == job },
+		} {
+			var doomed []*Task
+			var want []string
+			transact(t, s, func(tx *Tx) {
+				for i := range side * side {
+					task := &Task{RunID: int64(i / side), Job: fmt.Sprint("j", i%side), State: TaskPending}
+					if tx.PutTask(task); goes(i/side, i%side) {
+						doomed = append(doomed, task)
+					} else {
+						want = append(want, fmt.Sprintf("%d%s", task.RunID, task.Job))
+					}
+				}
+			})
+			s.forms = nil
+			transact(t, s, func(tx *Tx) {
+				for _, task := range doomed {
+					tx.DeleteTask(task)
+				}
+			})
+			same(t, name, values[string](t, s.Reader, "SELECT run_id || job FROM tasks ORDER BY run_id, job"), want)
+		}
+	})
+}
+
 func TestTheLastChangeOfARowInATransactionStands(t *testing.T) {
 	testdb.Each(t, func(t *testing.T, db string) {
 		s := opened(t, db)

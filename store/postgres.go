@@ -38,14 +38,15 @@ func (postgres) expand(b *form, rows []any) []statement {
 	if len(rows) == len(b.columns) {
 		return []statement{expandOne(b, rows)}
 	}
-	query := b.text(0, func() string {
+	query := b.text(0, func() []string {
 		arrays := make([]string, len(b.columns))
 		for i, c := range b.columns {
 			if arrays[i] = fmt.Sprintf("$%d::%s", i+1, c.kind); !b.shared[i] {
 				arrays[i] = "unnest(" + arrays[i] + "[])"
 			}
 		}
-		return "SELECT " + strings.Join(arrays, ", ")
+		rows := "SELECT " + strings.Join(arrays, ", ")
+		return []string{"{rows}", rows, "{match}", fmt.Sprintf("(%s) IN (%s)", b.names, rows)}
 	})
 	width := len(b.columns)
 	args := make([]any, width)
@@ -80,12 +81,13 @@ func (postgres) expand(b *form, rows []any) []statement {
 
 // expandOne spares a hand-off the arrays, and the joins that they need.
 func expandOne(b *form, row []any) statement {
-	query := b.text(1, func() string {
+	query := b.text(1, func() []string {
 		values := make([]string, len(b.columns))
 		for i, c := range b.columns {
 			values[i] = fmt.Sprintf("$%d::%s", i+1, c.kind)
 		}
-		return "SELECT " + strings.Join(values, ", ")
+		row := strings.Join(values, ", ")
+		return []string{"{rows}", "SELECT " + row, "{match}", fmt.Sprintf("(%s) = (%s)", b.names, row)}
 	})
 	args := make([]any, len(row))
 	for i, value := range row {

@@ -40,7 +40,12 @@ func (sqlite) expand(f *form, rows []any) []statement {
 	}
 	for width := len(f.columns); len(rows) > 0; {
 		n := min(mostRows, 1<<(bits.Len(uint(len(rows)/width))-1))
-		query := f.text(n, func() string { return sqliteRows(f.shared, n) }, "INSERT INTO", "INSERT OR FAIL INTO", "UPDATE runs", "UPDATE OR FAIL runs")
+		query := f.text(n, func() []string {
+			return []string{
+				"{rows}", sqliteRows(f.shared, n), "{match}", sqliteMatch(f, n),
+				"INSERT INTO", "INSERT OR FAIL INTO", "UPDATE runs", "UPDATE OR FAIL runs",
+			}
+		})
 		args := append(make([]any, 0, len(once)+n*(width-len(once))), once...)
 		for row := range slices.Chunk(rows[:n*width], width) {
 			for i, value := range row {
@@ -72,6 +77,22 @@ func sqliteRows(shared []bool, n int) string {
 	}
 	// Without a WHERE, an ON CONFLICT that follows would be taken for part of a join.
 	return "SELECT " + strings.Join(columns, ",") + " FROM (" + values + ") WHERE TRUE"
+}
+
+// sqliteMatch does without a subquery unless the rows differ in several columns. SQLite then deletes in one pass.
+func sqliteMatch(f *form, n int) string {
+	var equal, listed []string
+	for i, c := range f.columns {
+		if f.shared[i] {
+			equal = append(equal, c.name+" = ?")
+		} else {
+			listed = append(listed, c.name+" IN (?"+strings.Repeat(",?", n-1)+")")
+		}
+	}
+	if len(listed) > 1 && n > 1 {
+		return fmt.Sprintf("(%s) IN (SELECT * FROM (%s))", f.names, sqliteRows(f.shared, n))
+	}
+	return strings.Join(append(equal, listed...), " AND ")
 }
 
 func (sqlite) explain(err error) error {

@@ -74,7 +74,7 @@ var (
 const jobColumns = "run_id bigint, job text"
 
 func deleteJobsFrom(table string) *bulk {
-	return newBulk("WITH v ({columns}) AS ({rows}) DELETE FROM "+table+" WHERE (run_id, job) {among} (SELECT run_id, job FROM v)", 0, jobColumns)
+	return newBulk("DELETE FROM "+table+" WHERE {match}", 0, jobColumns)
 }
 
 // PutTask saves t as it is when the buffered writes are next sent. Call it again
