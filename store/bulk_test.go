@@ -52,8 +52,8 @@ func TestOnlyTheNamedRowsAreDeletedWhateverTheyShare(t *testing.T) {
 		s := opened(t, db)
 		for name, goes := range map[string]func(run, job int) bool{
 			"one row":          func(run, job int) bool { return run == 2 && job == 3 },
-			"jobs of one run":  func(run, job int) bool { return run == 2 },
-			"one job of runs":  func(run, job int) bool { return job == 3 },
+			"jobs of one run":  func(run, _ int) bool { return run == 2 },
+			"one job of runs":  func(_, job int) bool { return job == 3 },
 			"nothing the same": func(run, job int) bool { return run == job },
 		} {
 			var doomed []*Task
