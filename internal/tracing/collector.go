@@ -14,10 +14,17 @@ import (
 	"slices"
 	"time"
 
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/wrapperspb"
+
 	"github.com/workflowd/workflowd/internal/basic/outbound"
 )
 
-const grpcMethod = "opentelemetry.proto.collector.trace.v1.TraceService/Export"
+const (
+	grpcMethod = "opentelemetry.proto.collector.trace.v1.TraceService/Export"
+	// grpcPrefix is the size of what comes before a message: a flag and a length.
+	grpcPrefix = 5
+)
 
 // collector is an OTLP receiver.
 type collector struct {
@@ -45,6 +52,8 @@ type failure struct {
 	// passing is true if the same request may be taken later, though not before wait.
 	passing bool
 	wait    time.Duration
+	// rejected, unless zero, counts the spans that were refused of a request that was taken otherwise.
+	rejected int
 }
 
 // The statuses after which OTLP has a request repeated.
@@ -64,14 +73,32 @@ func (c *collector) send(ctx context.Context, message []byte) *failure {
 		return &failure{error: outbound.WithoutURL(err), passing: true}
 	}
 	defer response.Body.Close()
-	_, _ = io.CopyN(io.Discard, response.Body, 1<<20) // Only the trailers are wanted, and their absence is an error below.
+	answer, _ := io.ReadAll(io.LimitReader(response.Body, 1<<20)) // If it is cut short, the lack of trailers is an error below.
 	if code := response.StatusCode; code/100 != 2 {
-		return &failure{fmt.Errorf("it answered %d %s", code, http.StatusText(code)), slices.Contains(passingHTTP, code), outbound.RetryAfter(response.Header, time.Hour)}
+		err := fmt.Errorf("it answered %d %s", code, http.StatusText(code))
+		return &failure{error: err, passing: slices.Contains(passingHTTP, code), wait: outbound.RetryAfter(response.Header, time.Hour)}
 	}
 	if status := cmp.Or(response.Trailer.Get("Grpc-Status"), response.Header.Get("Grpc-Status")); c.grpc && status != "0" {
 		return &failure{error: fmt.Errorf("it answered with the gRPC status %.4q", status), passing: slices.Contains(passingGRPC, status)}
 	}
+	if c.grpc {
+		answer = answer[min(grpcPrefix, len(answer)):]
+	}
+	if rejected := rejectedIn(answer); rejected > 0 {
+		return &failure{error: fmt.Errorf("it rejected %d spans of a request", rejected), rejected: rejected}
+	}
 	return nil
+}
+
+// rejectedIn reads partial_success.rejected_spans, which are each their message's first field.
+// The collector's own types would link gRPC, so two well-known ones of that shape stand in.
+func rejectedIn(answer []byte) int {
+	var partialSuccess wrapperspb.BytesValue
+	var rejectedSpans wrapperspb.Int64Value
+	if proto.Unmarshal(answer, &partialSuccess) != nil || proto.Unmarshal(partialSuccess.Value, &rejectedSpans) != nil {
+		return 0
+	}
+	return int(rejectedSpans.Value)
 }
 
 func (c *collector) request(ctx context.Context, body []byte) (*http.Request, error) {

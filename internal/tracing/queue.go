@@ -40,8 +40,8 @@ func (q *queue) first() []Span {
 	return q.spans[:min(len(q.spans), batchSpans)]
 }
 
-// remove takes out what first returned.
-func (q *queue) remove(batch []Span, refused bool) {
+// remove takes out what first returned, of which the collector has refused some.
+func (q *queue) remove(batch []Span, lost int) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	for i := range batch {
@@ -50,9 +50,7 @@ func (q *queue) remove(batch []Span, refused bool) {
 	if q.spans = q.spans[len(batch):]; len(q.spans) == 0 {
 		q.spans = nil
 	}
-	if refused {
-		q.dropped += len(batch)
-	}
+	q.dropped += lost
 }
 
 func (q *queue) len() int {

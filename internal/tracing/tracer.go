@@ -1,6 +1,7 @@
 package tracing
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
@@ -157,13 +158,14 @@ func (t *Tracer) run(ctx context.Context) {
 // flush sends batches until none is left, or one has to be sent again later.
 func (t *Tracer) flush(ctx context.Context) (sent bool, last *failure) {
 	for batch := t.queue.first(); len(batch) > 0; batch = t.queue.first() {
-		f := t.export(ctx, batch)
-		if f != nil {
+		lost := 0
+		if f := t.export(ctx, batch); f != nil {
 			if last = f; f.passing {
 				break
 			}
+			lost = min(cmp.Or(f.rejected, len(batch)), len(batch))
 		}
-		t.queue.remove(batch, f != nil)
+		t.queue.remove(batch, lost)
 		if sent = true; len(batch) < batchSpans {
 			break // What has come meanwhile has been announced, and may gather.
 		}

@@ -7,6 +7,7 @@ import (
 	"net"
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"strings"
 	"testing"
 
@@ -125,6 +126,23 @@ func TestOnlyAPassingRefusalIsTriedAgain(t *testing.T) {
 	receiver.Await(3)
 	if tracer.Close(); len(receiver.Spans()) != 3 || !strings.Contains(log.String(), "spans=512") {
 		t.Errorf("%d spans came, and the log says: %s", len(receiver.Spans()), log)
+	}
+}
+
+func TestSpansThatAreRejectedOfARequestCountAsLost(t *testing.T) {
+	t.Parallel()
+	// It is {partial_success: {rejected_spans: 2, error_message: "old"}}.
+	const answer = "\x0a\x07\x08\x02\x12\x03old"
+	for protocol, body := range map[string]string{"http/protobuf": answer, "grpc": "\x00\x00\x00\x00\x09" + answer} {
+		server := otlptest.Serve(t, func(w http.ResponseWriter, _ *http.Request) {
+			w.Header().Set("Grpc-Status", "0")
+			_, _ = w.Write([]byte(body))
+		})
+		tracer, log := open(t, at(server), "EXPORTER_OTLP_PROTOCOL="+protocol)
+		tracer.queue.spans = slices.Repeat([]Span{RunSpan(admit(tracer, 0, ""))}, 5)
+		if tracer.Close(); !strings.Contains(log.String(), "rejected 2 spans") || !strings.Contains(log.String(), " spans=2\n") {
+			t.Errorf("over %s the log says: %s", protocol, log)
+		}
 	}
 }
 

@@ -44,14 +44,19 @@ type Receiver struct {
 // Start returns a receiver that answers its first requests with some HTTP statuses, and takes the rest.
 func Start(t testing.TB, refusals ...int) *Receiver {
 	r := &Receiver{t: t, refusals: refusals, arrived: make(chan struct{}, 1)}
-	server := httptest.NewUnstartedServer(http.HandlerFunc(r.serve))
+	r.URL = Serve(t, r.serve)
+	return r
+}
+
+// Serve returns the URL of a server that speaks HTTP/1 and, as gRPC needs, HTTP/2.
+func Serve(t testing.TB, handler http.HandlerFunc) string {
+	server := httptest.NewUnstartedServer(handler)
 	server.Config.Protocols = new(http.Protocols)
 	server.Config.Protocols.SetHTTP1(true)
 	server.Config.Protocols.SetUnencryptedHTTP2(true)
 	server.Start()
 	t.Cleanup(server.Close)
-	r.URL = server.URL
-	return r
+	return server.URL
 }
 
 func (r *Receiver) serve(w http.ResponseWriter, request *http.Request) {
