@@ -14,4 +14,9 @@ func TestAJobsPanelListsItsArtifacts(t *testing.T) {
 	p.see("section a[download]", "Download all")
 	p.see("td a[download][href*='artifacts/download']", "<b>.html")
 	p.see("section table", "2 KiB", "link → <b>.html")
+
+	// This listener comes after the page's own, and keeps the browser from saving anything.
+	p.eval(`addEventListener('click', click => { window.leftToBrowser = !click.defaultPrevented; click.preventDefault() })`)
+	p.click("td a[download]", "<b>.html")
+	equal(t, "whether the click is left to the browser, and the page", p.eval("[leftToBrowser, location.pathname]"), "true,/runs/1")
 }

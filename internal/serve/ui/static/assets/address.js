@@ -42,7 +42,7 @@ function moved() {
 
 addEventListener('popstate', moved);
 addEventListener('click', event => {
-  const link = event.target.closest('a[href^="/"]:not([target])');
+  const link = event.target.closest('a[href^="/"]:not([target], [download])');
   if (!link || event.defaultPrevented || event.ctrlKey || event.metaKey || event.shiftKey || event.altKey) return;
   event.preventDefault();
   go(link.getAttribute('href').slice(ROOT.length));
