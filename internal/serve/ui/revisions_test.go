@@ -37,6 +37,10 @@ func TestDeployAndRollBackShowTheirChangesFirst(t *testing.T) {
 		chosen.items.add(new File([Uint8Array.from(atob(%s), c => c.charCodeAt(0))], 'b.zip'));
 		return document.querySelector('[name=archive]').files = chosen.files;
 	})()`, base64.StdEncoding.EncodeToString(archive.Bytes()))
+	// A preview that arrives after an edit is not of what the form has.
+	p.eval(`one('dialog form').requestSubmit(), one('[name=recursive]').click()`)
+	p.count("dialog [aria-busy]", 0)
+	equal(t, "the button after an edit", p.eval(`one('dialog .primary').innerText`), "Show the changes")
 	p.fill("[name=label]", "v2")
 	p.click("dialog button", "Show the changes")
 	p.see("dialog .changes", "Removed workflow a", "Added workflow b", "Added file b.yaml")

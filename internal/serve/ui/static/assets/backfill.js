@@ -37,7 +37,7 @@ const WHICH = [['', 'Those with no successful run of their own'], ['repair', 'Th
 
 /** Nothing starts until the dry run of just what is in the form has been shown. Returns the dialog. */
 function askToBackfill(workflow, zone, { params = [], from, to, which, downstream }) {
-  let slots = null, edits = 0;
+  let slots = null;
   const form = paramForm(params, { blank: 'As scheduled' });
   const starts = () => slots && starting(slots);
   const time = (label, key, value) => field(label, h('input', { name: key, value, required: true, placeholder: 'YYYY-MM-DD', autocomplete: 'off' }), null, `body.${key}`);
@@ -58,16 +58,12 @@ function askToBackfill(workflow, zone, { params = [], from, to, which, downstrea
       from: fields.get('from'), to: fields.get('to'), parallel: Number(fields.get('parallel')), dry_run: !starts(),
       repair: fields.get('which') === 'repair', rerun: fields.get('which') === 'rerun', downstream: fields.has('downstream'), no_cache: fields.has('no-cache'),
     };
-    const asked = edits;
     const answer = await post(path`/workflows/${workflow}/backfill`, withParams(form.json(fields), request));
     // A repair is watched in the strip that it was asked from.
     if (!request.dry_run) return from || go(withQuery('/runs', { backfill: answer.id }));
-    if (asked === edits) slots = answer.slots ?? [];
+    slots = answer.slots ?? [];
     return false;
-  }, () => {
-    slots = null;
-    edits++;
-  });
+  }, () => { slots = null; });
 }
 
 export const backfillButton = workflow => workflow.slot_zone

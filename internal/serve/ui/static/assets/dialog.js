@@ -42,10 +42,11 @@ function lead(element, wanted) {
  * Opens a form over the page, unless one is open, and returns its dialog. It closes when the address changes.
  * view() returns its {body, confirm, danger}, and may use data as a page does. With no confirm, it can only be closed.
  * submit(fields) does the work: if it throws, the form stays and shows why, and if it returns false it just stays.
+ * edited() is called at each edit, and again after a submit that an edit overtook, whose answer is then out of date.
  */
 export function ask(title, view, submit, edited = () => {}) {
   if (open?.element.open) return open.element;
-  let busy = false, problem = '';
+  let busy = false, overtaken = false, problem = '';
   const faults = new Map();
   const element = build(h('dialog', { 'aria-labelledby': 'dialog-title', onclick: ignoreRepeats, onkeydown: ignoreRepeats, onclose }));
 
@@ -64,7 +65,7 @@ export function ask(title, view, submit, edited = () => {}) {
   async function onsubmit(event) {
     event.preventDefault();
     if (busy || !view().confirm) return;
-    [busy, problem] = [true, ''];
+    [busy, overtaken, problem] = [true, false, ''];
     faults.clear();
     draw();
     try {
@@ -75,12 +76,14 @@ export function ask(title, view, submit, edited = () => {}) {
     busy = false;
     readAllNow();
     if (!element.open) return;
+    if (overtaken) edited();
     draw();
     if (!problem) lead(element, '[aria-invalid]');
   }
 
   function oninput({ target }) {
     faults.delete(target.dataset.place);
+    overtaken = busy;
     edited();
     draw();
   }
