@@ -39,3 +39,13 @@ func TestLongListsSayWhichPartIsShown(t *testing.T) {
 	p.click(".panel .facts a", "And 52 more")
 	p.see(".panel .facts", "part58, part59")
 }
+
+func TestTheFirstPageOfIntervalsHasOnlyANextButton(t *testing.T) {
+	var workflows []*job.Workflow
+	for i := range 51 {
+		workflows = append(workflows, annual(fmt.Sprint("load-", i)))
+	}
+	p := newRig(t, workflows...).open("/intervals")
+	p.see(".pager", "of 51 workflows")
+	equal(t, "the pager", p.eval(`[...one('.pager').childNodes].map(node => node.textContent)`), "1–50 of 51 workflows,Next")
+}

@@ -53,7 +53,7 @@ export function intervalsPage() {
           without('until', 'Show the latest slots', 'Until ', /T.*Z$/.test(filter.until) && Date.parse(filter.until) ? inFull(filter.until) : filter.until))),
         loaded(source, list => !list.workflows.length ? empty(filter.search || offset ? 'No workflow matches.' : 'No workflow has a schedule.') : [
           rows(list, narrow), legend,
-          pager([['First', offset && here({ offset: null })], ['Next', list.next_offset && here({ offset: list.next_offset })]],
+          pager([['First', offset > 0 && here({ offset: null })], ['Next', list.next_offset && here({ offset: list.next_offset })]],
             `${number(offset + 1)}–${number(offset + list.workflows.length)} of ${count(list.matched, 'workflow')}`),
         ])),
       backfillsCard(filter.workflow),
