@@ -48,3 +48,11 @@ func TestTimesAreShownAndTypedInOneNamedZone(t *testing.T) {
 		equal(t, "the start in UTC", run.ScheduledAt.UTC().Format("15:04"), zone.want)
 	}
 }
+
+func TestANameThatLooksLikeATimeStaysAsItIs(t *testing.T) {
+	const cycle, exact = "gfs-2027-01-01T06Z", "obs-2027-01-01T06:00:00Z"
+	r := newRig(t, flow("forecast", step(cycle, until(nil)), step(exact, until(nil)), step("blend", pass, cycle, exact)))
+	r.start("forecast")
+	p := r.open("/runs/1?view=table")
+	p.see("tbody tr", "blend", "Waits for", cycle, exact)
+}

@@ -56,10 +56,10 @@ export const slotAsTyped = time => time.replace('T', ' ').replace(/Z$/, ' UTC');
 /** A slot with its whole date, and its seconds unless they are zero. */
 export const briefSlot = time => `${format(time, { dateStyle: 'medium' })} ${clock(time).replace(/:00$/, '')}`;
 
-const WRITTEN_TIME = /\d{4}-\d\d-\d\dT[\d:.]+(Z|[+-]\d\d:\d\d)/g;
+const QUOTED_OR_TIME = /"(?:\\.|[^"\\])*"|(\d{4}-\d\d-\d\dT\d\d:\d\d:[\d.]+(?:Z|[+-]\d\d:\d\d))/g;
 
-/** Why a job or a run waits, with the times in it moved to the page's zone. */
-export const reasonText = reason => reason?.text.replace(WRITTEN_TIME, reason.lacks ? briefSlot : moment);
+/** Why a job or a run waits, with the times in it moved to the page's zone. What is quoted is a user's name for something. */
+export const reasonText = reason => reason?.text.replace(QUOTED_OR_TIME, (text, time) => time ? (reason.lacks ? briefSlot : moment)(time) : text);
 
 /** Rounds to the nearest of the smallest unit that is shown. */
 function distance(time) {
