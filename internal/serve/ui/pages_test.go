@@ -86,6 +86,9 @@ func TestListsFilterAndPageThroughTheAddress(t *testing.T) {
 	p.count("tbody tr", 6)
 	p.fill("[type=search]", "sync-008")
 	p.see("main", "No run matches")
+	p.eval("history.back()")
+	p.count("tbody tr", 50)
+	equal(t, "the box that has the focus", p.eval(`[document.activeElement.type, document.activeElement.value]`), "search,")
 }
 
 func TestTheGridLeadsByKeyboardToAnAttempt(t *testing.T) {

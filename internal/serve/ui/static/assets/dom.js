@@ -39,7 +39,8 @@ function setAttribute(element, name, value, old) {
   } else if (name.startsWith('on') || name === 'selected') {
     element[name] = value ?? null;
   } else if (name === 'value') {
-    if (element !== document.activeElement) element.value = value ?? '';
+    // Setting a box to what has just been typed in it would clear a date that is half typed.
+    if (element !== document.activeElement || element.value !== value) element.value = value ?? '';
   } else if (value === false || value == null) {
     element.removeAttribute(name);
   } else if (ADDRESSES.includes(name)) {
