@@ -154,6 +154,12 @@ func TestItemsAndChildRunsAreAClickAway(t *testing.T) {
 	p.see("h1", "child")
 	p.click(".facts a", "#1")
 	p.see(".panel h2", "each[2]")
+
+	p.follow("/runs/1?job=each&item=each&items_sort=Job")
+	p.count(".panel tbody tr", 3)
+	p.keys(kb.Escape)
+	p.count(".panel", 0)
+	equal(t, "what is left of the selection", p.eval("location.search"), "")
 }
 
 func TestEveryPageFitsAPhoneAndCanBeDark(t *testing.T) {

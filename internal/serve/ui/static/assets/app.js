@@ -6,6 +6,7 @@ import { drawDialog } from './dialog.js';
 import { h, patch } from './dom.js';
 import { recoverFocus } from './focus.js';
 import { drawWith, redraw } from './frame.js';
+import { NO_SELECTION } from './groups.js';
 import { intervalsPage } from './intervals.js';
 import { connection, listen } from './live.js';
 import { overviewPage } from './overview.js';
@@ -83,7 +84,7 @@ function warning() {
 
 addEventListener('keydown', event => {
   if (event.target.closest('input, textarea, select') || document.querySelector('dialog, :popover-open')) return;
-  if (event.key === 'Escape' && ['job', 'group', 'slot'].some(param)) go(here({ job: null, group: null, attempt: null, slot: null }));
+  if (event.key === 'Escape' && ['job', 'group', 'slot'].some(param)) go(here({ ...NO_SELECTION, slot: null }));
   if (event.key === '/' && document.querySelector('[type=search]')) {
     event.preventDefault();
     document.querySelector('[type=search]').focus();

@@ -93,6 +93,7 @@ export const selectedNode = jobs => param('job') ? folded(jobs).nodeOfJob(param(
 
 /** Clears what the address has of the job that was selected. */
 export const WITHIN_JOB = { attempt: null, item: null, items: null, items_sort: null, files_after: null };
+export const NO_SELECTION = { job: null, group: null, ...WITHIN_JOB };
 
-export const jobAddress = job => here({ job, ...WITHIN_JOB });
+export const jobAddress = (job, attempt) => here({ job, ...WITHIN_JOB, attempt });
 export const nodeAddress = node => here({ job: node.job?.name, group: node.group, among: null, ...WITHIN_JOB });

@@ -62,7 +62,7 @@ const graphFacts = job => [
 /** An attempt that is over, and is not the one that the job's state comes from. */
 function past(run, job, attempt) {
   const route = withQuery(`/runs/${run.id}/attempt`, { job: job.name, attempt: attempt.attempt, ...pageQuery('items') });
-  const itemAddress = item => here({ job: item.name, attempt: item.attempts, items: null });
+  const itemAddress = item => jobAddress(item.name, item.attempts);
   return [
     cause(attempt),
     facts([...timeFacts(attempt), ...placeFacts(attempt), ...graphFacts(job)]),

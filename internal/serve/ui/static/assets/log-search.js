@@ -3,12 +3,13 @@
 import { here, param, withQuery } from './address.js';
 import { inRun, use } from './data.js';
 import { h } from './dom.js';
+import { jobAddress, NO_SELECTION } from './groups.js';
 import { tidy } from './log.js';
 import { chip, empty, jobName, loaded, name, offsetPager, searchBox } from './parts.js';
 
 const PAGE = 100;
 
-export const logSearchAddress = job => here({ view: 'logs', within: job, job: null, group: null, attempt: null, items: null, offset: null });
+export const logSearchAddress = job => here({ view: 'logs', within: job, ...NO_SELECTION, offset: null });
 
 export const logFilters = () => h('span.links',
   param('within') && chip('Search every job', { within: null, offset: null }, 'Only ', name(param('within'))),
@@ -23,7 +24,7 @@ function marked(line, text) {
 const found = text => lines => {
   const [{ job, element, attempt }] = lines;
   return h('li.found', { key: `${attempt} ${job}` },
-    h('a.name', { href: here({ job, attempt, items: null }) }, jobName({ name: job, element })), attempt > 1 && h('small.muted', ` attempt ${attempt}`),
+    h('a.name', { href: jobAddress(job, attempt) }, jobName({ name: job, element })), attempt > 1 && h('small.muted', ` attempt ${attempt}`),
     lines.map(line => h('pre', { key: line.number }, h('span.muted', { title: 'Line' }, line.number), h('span', marked(tidy(line.text), text)))));
 };
 

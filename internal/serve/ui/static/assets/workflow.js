@@ -9,7 +9,7 @@ import { h } from './dom.js';
 import { failedEdit, failedFilesCard } from './files.js';
 import { graph } from './graph.js';
 import { grid } from './grid.js';
-import { selectedGroup } from './groups.js';
+import { NO_SELECTION, selectedGroup } from './groups.js';
 import { groupPanel } from './job-list.js';
 import { panel } from './panel.js';
 import { card, empty, facts, loaded, name, tabs } from './parts.js';
@@ -53,7 +53,7 @@ const VIEWS = {
 function content(workflow) {
   const view = Object.hasOwn(VIEWS, param('view')) ? param('view') : 'history';
   const [main, side] = VIEWS[view](workflow.name);
-  const tab = (label, key) => [label, here({ view: key, job: null, group: null }), view === key];
+  const tab = (label, key) => [label, here({ view: key, ...NO_SELECTION }), view === key];
   return h('div.split', h('div.stack',
     h('header.head',
       h('h1', name(workflow.name)), workflow.paused && badge('paused'), !workflow.registered && badge('warning', 'No node has it now'),
