@@ -86,3 +86,14 @@ func TestASlotIsStartedAndABackfillCancelledFromThePages(t *testing.T) {
 	p.count("tbody .narrow .badge.cancelled", 2)
 	p.count("tbody tr", 2)
 }
+
+func TestAConcurrencyKeyLeadsToItsRunsWithAllItsDigits(t *testing.T) {
+	const account = "12345678901234567891"
+	w := flow("sync", step("load", pass))
+	w.Params, w.Concurrency = job.Values{"account": []byte(account)}, job.Concurrency{Limit: 1, Key: []string{"account"}}
+	r := newRig(t, w)
+	r.run("sync")
+	p := r.open("/runs/1")
+	p.click(".facts a", "account=")
+	p.see("tbody tr", "sync", account)
+}

@@ -5,6 +5,7 @@ import { here, param, withQuery } from './address.js';
 import { answerButtons, question } from './approval.js';
 import { cause, isStuck, notice } from './attention.js';
 import { savings } from './cache.js';
+import { use } from './data.js';
 import { h } from './dom.js';
 import { jobAddress } from './groups.js';
 import { andMore, facts, fewInLine, jobName, name, runLink, workflowLink } from './parts.js';
@@ -55,9 +56,12 @@ const tally = ({ counts }) => h('div.tally', countsBar(counts), h('span.links', 
   key: status, href: here({ view: 'table', status: param('status') === status ? null : status, offset: null }), 'aria-current': param('status') === status && 'true',
 }, badge(status, countInWords(counts, status))))));
 
+/** The source of a run whose params keep their digits, as those of its report do not. */
+export const useExactRun = id => use(`params ${id}`, `/runs/${id}`, { every: 600, exact: true });
+
 /** It leads to the runs that share the key. */
-function concurrencyKey({ workflow, params, concurrency_key: names }) {
-  const pairs = names?.map(key => paramPair(key, params[key]));
+function concurrencyKey({ id, workflow, concurrency_key: names }) {
+  const params = names && useExactRun(id).data?.params, pairs = params && names.map(key => paramPair(key, params[key]));
   return pairs && h('a', { href: withQuery('/runs', { workflow, param: pairs }) }, name(pairs.join(', ').slice(0, 100)));
 }
 

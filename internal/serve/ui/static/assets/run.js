@@ -9,11 +9,11 @@ import { jobPanel } from './job.js';
 import { groupPanel, jobFilters, jobTable, MOST_JOBS, orderOf } from './job-list.js';
 import { logFilters, logSearch } from './log-search.js';
 import { empty, json, loaded, tabs } from './parts.js';
-import { runHead } from './run-head.js';
+import { runHead, useExactRun } from './run-head.js';
 import { count, hasEnded, sentence } from './status.js';
 import { timeline } from './timeline.js';
 
-const paramsOf = id => loaded(use(`params ${id}`, `/runs/${id}`, { every: 600, exact: true }), ({ params }) =>
+const paramsOf = id => loaded(useExactRun(id), ({ params }) =>
   Object.keys(params ?? {}).length ? h('div.padded', json(params)) : empty('This run has no params.'));
 
 const whole = draw => report => report.next_offset ? empty(`Loading ${count(report.matched, 'job')}…`) : draw(report);
