@@ -11,6 +11,8 @@ export function withQuery(path, values = {}) {
 
 export const params = name => new URLSearchParams(location.search).getAll(name);
 export const param = name => params(name)[0] ?? '';
+/** Where a page of a list begins. */
+export const offsetParam = name => Math.max(parseInt(param(name)) || 0, 0);
 
 /** Returns this page's address with some of its query changed. */
 export function here(changes) {

@@ -16,7 +16,7 @@ import { pagePath } from './root.js';
 import { runPage } from './run.js';
 import { runsPage } from './runs.js';
 import { badge } from './status.js';
-import { zone } from './time.js';
+import { LOCAL_ZONE, zone } from './time.js';
 import { undeliveredPage } from './undelivered.js';
 import { workflowPage } from './workflow.js';
 import { workflowsPage } from './workflows.js';
@@ -61,7 +61,7 @@ const account = caller => caller && [
     h('p.muted', 'Signed in as ', name(caller.name), `, ${caller.role}`, caller.tenant && [', in the tenant ', name(caller.tenant)],
       caller.workflows && [', for ', name(caller.workflows.join(', '))]),
     preference('Theme', 'theme', [['', 'As the system'], ['light', 'Light'], ['dark', 'Dark']]),
-    preference('Times', 'zone', [['', `Local (${Intl.DateTimeFormat().resolvedOptions().timeZone})`], ['UTC', 'UTC']]),
+    preference('Times', 'zone', [['', `Local (${LOCAL_ZONE})`], ['UTC', 'UTC']]),
     h('form', { method: 'post', action: '/logout', onsubmit: noteSignOut }, h('button', 'Sign out'))),
 ];
 

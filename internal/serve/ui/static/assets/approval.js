@@ -5,6 +5,7 @@ import { path, post } from './api.js';
 import { inRun, may, use } from './data.js';
 import { ask, field } from './dialog.js';
 import { h } from './dom.js';
+import { withoutIndex } from './groups.js';
 import { andMore, button, name, output } from './parts.js';
 import { jobBadge } from './status.js';
 
@@ -28,7 +29,7 @@ function need(run, jobName) {
 
 /** The outputs of the jobs that a job needs. An item has those of its job. */
 export function outputsAbove(run, jobName) {
-  const base = jobName.replace(/\[\d+]$/, ''), needs = useJob(run, base).data?.needs;
+  const base = withoutIndex(jobName), needs = useJob(run, base).data?.needs;
   return needs && h('section.above', { key: 'above' }, h('h3', 'Outputs above it'),
     h('ul', needs.slice(0, MOST_ABOVE).map(jobName => need(run, jobName))),
     andMore(needs.length - MOST_ABOVE, 'that it needs', withQuery(`/runs/${run.id}`, { job: base, all: 'needs' })));

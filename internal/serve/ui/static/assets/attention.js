@@ -1,7 +1,7 @@
 // What a person has to do something about. The daemon works it out, and this only draws it.
 
 import { acknowledgeButton, acknowledgement } from './acknowledge.js';
-import { here, param, withQuery, workflowAddress } from './address.js';
+import { here, offsetParam, param, withQuery, workflowAddress } from './address.js';
 import { alertButtons } from './alerts.js';
 import { answerButtons } from './approval.js';
 import { bulkButton } from './bulk.js';
@@ -97,14 +97,11 @@ export function attention() {
   };
 }
 
-function kindPager({ notices, total }) {
-  const offset = parseInt(param('offset')) || 0;
-  return offsetPager('offset', { offset, size: PAGE, shown: notices.length, total });
-}
+const kindPager = ({ notices, total }) => offsetPager('offset', { offset: offsetParam('offset'), size: PAGE, shown: notices.length, total });
 
 export function attentionPage() {
   const kind = param('kind'), filter = { acknowledged: param('acknowledged') };
-  const source = useAttention({ ...filter, kind, offset: kind && param('offset'), limit: kind ? PAGE : 10 });
+  const source = useAttention({ ...filter, kind, offset: kind && offsetParam('offset'), limit: kind ? PAGE : 10 });
   const tab = (label, size, acknowledged) =>
     [size == null ? label : `${label} (${number(size)})`, here({ acknowledged, offset: null }), !acknowledged === !filter.acknowledged];
   return {

@@ -4,7 +4,7 @@ import { here, params } from './address.js';
 import { h } from './dom.js';
 import { folded, nodeAddress, selectedNode } from './groups.js';
 import { layOut } from './layout.js';
-import { name } from './parts.js';
+import { isNarrow, name } from './parts.js';
 import { awaitsApproval, count, countOf, countsBar, countsInWords, mark, number, present, statusOf, words } from './status.js';
 import { duration, reasonText } from './time.js';
 import { viewport } from './viewport.js';
@@ -79,7 +79,7 @@ export const foldLink = () => params('unfold').length > 0 && h('a', { href: here
 const plans = new WeakMap();
 
 export function graph(jobs) {
-  const { nodes } = folded(jobs), downwards = innerWidth < 720;
+  const { nodes } = folded(jobs), downwards = isNarrow();
   if (plans.get(nodes)?.downwards !== downwards) plans.set(nodes, plan(nodes, downwards));
   const { size, styles, edges } = plans.get(nodes), selected = selectedNode(jobs);
   const critical = nodes.filter(node => node.critical), nextCritical = new Map(critical.map((node, i) => [node, critical[i + 1]]));

@@ -11,6 +11,8 @@ const BANDS = 40;
 /** Seconds under which no job is called slow. */
 const NOTICEABLE = 0.25;
 
+/** Takes the name of a job or of an item, and returns that of the job. */
+export const withoutIndex = name => name.replace(/\[\d+]$/, '');
 const stemOf = name => name.replace(/\d+/g, '*');
 
 /** Gathers members by key. Fewer than least with one key stay apart. */
@@ -73,7 +75,7 @@ function model(jobs, unfolded) {
     for (const job of node.jobs) for (const need of job.needs ?? []) node.needs.add(byName.get(need).node);
     node.needs.delete(node);
   }
-  return { nodes, nodeOfJob: name => byName.get(name.replace(/\[\d+]$/, ''))?.node };
+  return { nodes, nodeOfJob: name => byName.get(withoutIndex(name))?.node };
 }
 
 const models = new WeakMap();

@@ -1,12 +1,12 @@
 // Workflows as a graph, each with its slots as a strip.
 
-import { here, param, withQuery, workflowAddress } from './address.js';
+import { here, offsetParam, param, withQuery, workflowAddress } from './address.js';
 import { repairButton } from './backfill.js';
 import { backfillsCard } from './backfills.js';
 import { anyRun, use, useCaller } from './data.js';
 import { h } from './dom.js';
 import { lineage } from './lineage.js';
-import { andMore, chip, empty, fewInLine, loaded, name, pager, searchBox, workflowLink } from './parts.js';
+import { andMore, chip, empty, fewInLine, isNarrow, loaded, name, pager, searchBox, workflowLink } from './parts.js';
 import { count, number } from './status.js';
 import { legend, needsRepair, strip, troubles } from './strip.js';
 import { inFull } from './time.js';
@@ -40,7 +40,7 @@ function rows(list, narrow) {
 
 export function intervalsPage() {
   const filter = { workflow: param('workflow'), search: param('search').trim(), until: param('until') };
-  const offset = Number(param('offset')) || 0, narrow = innerWidth < 720;
+  const offset = offsetParam('offset'), narrow = isNarrow();
   const source = use('intervals', withQuery('/intervals', { ...filter, offset, slots: narrow ? 12 : 30 }), { when: anyRun, rest: 1, every: 10 });
   const without = (key, title, ...text) => filter[key] && chip(title, { [key]: null, offset: null, slot: null }, text);
   return {

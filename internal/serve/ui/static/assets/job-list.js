@@ -1,6 +1,6 @@
 // Lists of jobs, the most urgent first.
 
-import { here, param, params, withQuery } from './address.js';
+import { here, offsetParam, param, params, withQuery } from './address.js';
 import { reuseNote } from './cache.js';
 import { inRun, use } from './data.js';
 import { h } from './dom.js';
@@ -51,8 +51,8 @@ export function jobPage(jobs, total, query, columns = briefColumns) {
   ];
 }
 
-const offsetOf = (query, total = Infinity) => Math.max(Math.min(parseInt(param(query)) || 0, total - 1), 0);
-export const pageQuery = query => ({ offset: offsetOf(query), limit: PAGE });
+const offsetOf = (query, total) => Math.min(offsetParam(query), Math.max(total - 1, 0));
+export const pageQuery = query => ({ offset: offsetParam(query), limit: PAGE });
 
 /** The order that the address asks of the list whose offset has that name. */
 export const orderOf = query => param(`${query}_sort`);

@@ -1,6 +1,6 @@
 // Looks for text in all of a run's logs, of which a job's panel holds only the end.
 
-import { here, param, withQuery } from './address.js';
+import { here, offsetParam, param, withQuery } from './address.js';
 import { inRun, use } from './data.js';
 import { h } from './dom.js';
 import { jobAddress, NO_SELECTION } from './groups.js';
@@ -29,7 +29,7 @@ const found = text => lines => {
 };
 
 export function logSearch(run) {
-  const text = param('text'), offset = parseInt(param('offset')) || 0;
+  const text = param('text'), offset = offsetParam('offset');
   if (!text) return empty('Type some text to find it in what this run’s jobs have logged.');
   const route = withQuery(`/runs/${run.id}/logs/search`, { text, job: param('within'), offset, limit: PAGE });
   return loaded(use(`found ${run.id}`, route, { when: inRun(run.id), rest: 2 }), ({ lines, total }) => total ? [

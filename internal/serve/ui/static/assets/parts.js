@@ -5,6 +5,9 @@ import { h } from './dom.js';
 import { enter } from './focus.js';
 import { count, number } from './status.js';
 
+/** Whether the style sheets lay the page out for a phone. */
+export const isNarrow = () => innerWidth < 720;
+
 /** A user's name for something, which may be written right to left. */
 export const name = text => h('bdi', text);
 /** A job's name, and an item's with its element. */

@@ -33,7 +33,7 @@ const dayBox = (label, query) => !param(query) || isDay(param(query))
 function paramBox() {
   const [first = '', ...others] = params('param');
   return [
-    h('input.param', {
+    h('input', {
       type: 'search', name: 'param', placeholder: 'Param: name=value', 'aria-label': 'Param, as name=value', value: first, autocapitalize: 'off', spellcheck: 'false',
       'aria-invalid': first && first.indexOf('=') < 1 && 'true', oninput: event => change({ param: [event.target.value, ...others] }),
     }),

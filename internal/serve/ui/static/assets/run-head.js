@@ -1,7 +1,7 @@
 // The top of a run's page: what it is, how far it has come, and what is wrong.
 
 import { cancelButton } from './actions.js';
-import { here, param, withQuery } from './address.js';
+import { here, param, runAddress, withQuery } from './address.js';
 import { answerButtons, question } from './approval.js';
 import { cause, isStuck, notice } from './attention.js';
 import { savings } from './cache.js';
@@ -41,7 +41,7 @@ function notices(report) {
     report.reason && held(report),
     failed.slice(0, SHOWN).map(job => notice(`failed ${job.name}`, 'failed',
       [jobLink(job), ' failed', job.attempts > 1 && ` after ${count(job.attempts, 'attempt')}`], cause(job.error),
-      job.child_id ? h('a.button', { href: `/runs/${job.child_id}` }, 'Open the child run') : h('a.button', { href: jobAddress(job.name) }, 'Details'))),
+      job.child_id ? h('a.button', { href: runAddress(job.child_id) }, 'Open the child run') : h('a.button', { href: jobAddress(job.name) }, 'Details'))),
     failed.length > SHOWN && h('li.notice.more', h('a', { href: here({ view: 'table', status: 'failed', offset: null }) }, `All ${count(countOf(report.counts, 'failed'), 'failed job')}`)),
     !failed.length && report.error && notice('error', report.status, sentence(report.error)),
     approvals.slice(0, SHOWN).map(job => notice(`approval ${job.name}`, 'approval', [jobLink(job), ` ${reasonText(job.reason)}`], question(job), answerButtons(report, job))),

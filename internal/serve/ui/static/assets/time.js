@@ -24,10 +24,10 @@ export function duration(seconds) {
   return parts.slice(first, first + 2).filter(([n]) => n).map(part => part.join('')).join(' ');
 }
 
-const LOCAL = Intl.DateTimeFormat().resolvedOptions().timeZone;
+export const LOCAL_ZONE = Intl.DateTimeFormat().resolvedOptions().timeZone;
 
 /** The one zone in which times are shown and typed. */
-export const zone = () => localStorage.getItem('zone') || LOCAL;
+export const zone = () => localStorage.getItem('zone') || LOCAL_ZONE;
 
 /** Reads the value of a datetime-local box, and returns it as the daemon takes it. */
 export const typedTime = value => value && new Date(zone() === 'UTC' ? `${value}Z` : value).toISOString();

@@ -4,7 +4,7 @@ import { param } from './address.js';
 import { h } from './dom.js';
 import { foldLink, shorten } from './graph.js';
 import { folded, nodeAddress, selectedNode } from './groups.js';
-import { empty, name } from './parts.js';
+import { empty, isNarrow, name } from './parts.js';
 import { hasEnded, mark, number, stateOf } from './status.js';
 import { duration, moment } from './time.js';
 
@@ -52,7 +52,7 @@ export function timeline(report) {
 
   const [start, last] = spans.reduce((all, span) => widen(all, ...span), hasEnded(report) ? null : [now, now]);
   const length = Math.max(last - start, 1) * 1.03, percent = time => `${((time - start) / length * 100).toFixed(2)}%`;
-  const roughStep = length / 1000 / (innerWidth < 720 ? 3 : 7);
+  const roughStep = length / 1000 / (isNarrow() ? 3 : 7);
   const step = STEPS.find(seconds => seconds >= roughStep) ?? Math.ceil(roughStep / 86_400) * 86_400;
   const ticks = Array.from({ length: Math.ceil(length * 0.94 / 1000 / step) }, (_, i) => i * step);
   const moments = [['Now', !hasEnded(report) && report.as_of], ['ETA', report.eta?.at], ['Deadline', report.deadline_at]]
