@@ -83,7 +83,8 @@ function drawGroup({ kind, notices, total }, most, filter = {}) {
   ];
 }
 
-const useAttention = query => use('attention', withQuery('/attention', query), { when: anyJob, rest: 1, every: 5 });
+// Each tab has a source of its own, so that it never shows the other's notices with its buttons.
+const useAttention = query => use(`attention ${query?.acknowledged}`, withQuery('/attention', query), { when: anyJob, rest: 1, every: 5 });
 
 /** Returns the overview's {size, content}. The more there is, the less it shows of each kind, so that every kind is in view. */
 export function attention() {
