@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
+	"strings"
 	"testing"
 
 	"github.com/chromedp/cdproto/input"
@@ -123,4 +124,14 @@ func TestTheSlowJobOfAGroupIsNamedAndColumnsSort(t *testing.T) {
 	p.see(".stack tbody tr:nth-child(3)", "scan-2")
 	p.click(".stack th a", "Job")
 	p.see(".stack tbody tr:first-child", "tile-999")
+}
+
+func TestAGraphIsDrawnThoughItsErrorsFillSeveralPages(t *testing.T) {
+	w := flow("loud")
+	for i := range 800 {
+		w.Jobs = append(w.Jobs, step(fmt.Sprint("tile-", i), fail(strings.Repeat("no overlap ", 3000))))
+	}
+	r := newRig(t, w)
+	r.run("loud")
+	r.open("/runs/1?view=graph").see(".node", "800 failed")
 }

@@ -41,7 +41,7 @@ class Source {
     while (!signal.aborted) {
       const began = performance.now();
       this.#stale = false;
-      const outcome = await get(this.#route, signal, this.options.exact).then(data => ({ data }), error => ({ error }));
+      const outcome = await this.options.read(this.#route, signal, this.options.exact).then(data => ({ data }), error => ({ error }));
       if (signal.aborted) return;
       this.#take(outcome);
       // However fast things change, an answer that is costly to make is asked for seldom.
@@ -71,9 +71,9 @@ class Source {
  * after a change that when accepts, but no sooner than rest seconds, and at least every so many,
  * which may be a function of the data.
  */
-export function use(name, route, { when = () => false, rest = 0.5, every = 30, exact = false } = {}) {
+export function use(name, route, { when = () => false, rest = 0.5, every = 30, exact = false, read = get } = {}) {
   const source = kept(name, life => new Source(life));
-  source.aim(route, { when, rest, every, exact });
+  source.aim(route, { when, rest, every, exact, read });
   return source;
 }
 

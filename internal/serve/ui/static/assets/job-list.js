@@ -1,6 +1,7 @@
 // Lists of jobs, the most urgent first.
 
 import { here, offsetParam, param, params, withQuery } from './address.js';
+import { get } from './api.js';
 import { reuseNote } from './cache.js';
 import { inRun, use } from './data.js';
 import { h } from './dom.js';
@@ -13,11 +14,28 @@ import { at, duration, reasonText } from './time.js';
 
 const PAGE = 50;
 /** A limit that every list of jobs or items is within. */
-export const MOST_JOBS = 200_000;
+const MOST_JOBS = 200_000;
+/** How much of an error a list has use for. */
+const ERROR_START = 300;
+
+/** Long errors end a report's page early. Of the later pages only their starts are kept. */
+async function readAllPages(route, signal) {
+  const report = await get(route, signal);
+  while (report.next_offset) {
+    const { jobs, next_offset: next } = await get(`${route}&offset=${report.next_offset}`, signal);
+    for (const job of jobs) report.jobs.push({ ...job, error: job.error?.slice(0, ERROR_START) });
+    report.next_offset = next;
+  }
+  return report;
+}
+
+/** The source of a run's report. With all, it has every job that the query matches. */
+export const useReport = (name, id, { all, ...query }, options) => use(name,
+  withQuery(`/runs/${id}/report`, all ? { ...query, limit: MOST_JOBS } : query), { when: inRun(id), read: all ? readAllPages : get, ...options });
 
 function why(job) {
   if (job.reason) return h('span.muted', sentence(reasonText(job.reason)));
-  if (job.error) return h('span.clip', { class: statusOf(job) === 'failed' ? 'cause' : 'muted' }, job.error.slice(0, 300));
+  if (job.error) return h('span.clip', { class: statusOf(job) === 'failed' ? 'cause' : 'muted' }, job.error.slice(0, ERROR_START));
   if (job.items) return h('span.muted', countsInWords(job.items));
   return reuseNote(job) || job.item_of && job.attempts > 1 && h('span.muted', `After ${count(job.attempts, 'attempt')}`);
 }
@@ -80,9 +98,9 @@ const listOf = (report, advice) => [
 
 /** The daemon does a search, which takes in items and their elements. */
 export function jobTable(report) {
-  const search = param('search').trim(), limit = (param('status') || orderOf('offset')) && MOST_JOBS;
+  const search = param('search').trim(), all = param('status') || orderOf('offset');
   if (!search) return listOf(report, 'A search, a filter or a sort');
-  return loaded(use(`search ${report.id}`, withQuery(`/runs/${report.id}/report`, { search, limit }), { when: inRun(report.id) }), found => listOf(found, 'A filter or a sort'));
+  return loaded(useReport(`search ${report.id}`, report.id, { search, all }), found => listOf(found, 'A filter or a sort'));
 }
 
 export const groupPanel = node => panel(node.label,

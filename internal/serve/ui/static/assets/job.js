@@ -7,7 +7,7 @@ import { reuseFacts } from './cache.js';
 import { inRun, use } from './data.js';
 import { h } from './dom.js';
 import { jobAddress } from './groups.js';
-import { brief, jobPage, list, MOST_JOBS, orderOf, pageQuery, sortableBy } from './job-list.js';
+import { brief, jobPage, list, orderOf, pageQuery, sortableBy, useReport } from './job-list.js';
 import { log } from './log.js';
 import { panel } from './panel.js';
 import { facts, fewInLine, loaded, name, output, runLink, searchBox, tabs } from './parts.js';
@@ -28,9 +28,9 @@ const itemSection = (counts, ...content) => section(count(counts.total, 'item'),
 /** The daemon pages the items, unless they are to be sorted. */
 function items(run, job) {
   const sorts = !!orderOf('items');
-  const route = withQuery(`/runs/${run.id}/report`, { items_of: job.name, search: param('item'), urgent: true, ...sorts ? { limit: MOST_JOBS } : pageQuery('items') });
+  const query = { items_of: job.name, search: param('item'), ...sorts ? { all: true } : { urgent: true, ...pageQuery('items') } };
   return itemSection(job.items, job.items.total > 1 && searchBox('Find an item', 'item', 'items'),
-    loaded(use(`items ${run.id} ${sorts} ${job.name}`, route, { when: inRun(run.id) }),
+    loaded(useReport(`items ${run.id} ${sorts} ${job.name}`, run.id, query),
       page => (page.matched > 0 || param('item')) && (sorts ? list(page.jobs, '', 'items') : jobPage(page.jobs, page.matched, 'items', sortableBy('items')))));
 }
 

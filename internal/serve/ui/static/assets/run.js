@@ -1,12 +1,12 @@
 import { activity } from './activity.js';
-import { go, here, param, withQuery } from './address.js';
-import { inRun, use } from './data.js';
+import { go, here, param } from './address.js';
+import { inRun } from './data.js';
 import { h } from './dom.js';
 import { kept } from './frame.js';
 import { graph } from './graph.js';
 import { selectedGroup } from './groups.js';
 import { jobPanel } from './job.js';
-import { groupPanel, jobFilters, jobTable, MOST_JOBS, orderOf } from './job-list.js';
+import { groupPanel, jobFilters, jobTable, orderOf, useReport } from './job-list.js';
 import { logFilters, logSearch } from './log-search.js';
 import { empty, json, loaded, tabs } from './parts.js';
 import { runHead, useExactRun } from './run-head.js';
@@ -50,8 +50,7 @@ function followRetries({ id, retries = 0 }) {
 export function runPage(id) {
   // A huge run opens with its most urgent jobs. All are read only for what needs them all.
   const needsAll = ['graph', 'timeline'].includes(param('view')) || param('status') || orderOf('offset');
-  const source = use(`report ${id}`, withQuery(`/runs/${id}/report`, { limit: needsAll && MOST_JOBS }),
-    { when: inRun(id), rest: 0.25, every: report => hasEnded(report) ? 120 : 1 });
+  const source = useReport(`report ${id}`, id, { all: needsAll }, { rest: 0.25, every: report => hasEnded(report) ? 120 : 1 });
   const report = source.data;
   if (report) followRetries(report);
   return { title: report ? `${report.workflow} #${id} ${report.status}` : `Run #${id}`, content: loaded(source, content) };
