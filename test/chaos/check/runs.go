@@ -242,9 +242,10 @@ func (t *trial) mayCancel(name string) bool {
 	return t.mayHaveHalted()
 }
 
+// ranAnything goes by the items of a for_each job that was cancelled, since it counts an attempt even if none of them began.
 func (t *trial) ranAnything() bool {
 	for name, row := range t.results {
-		if row.attempts > t.attemptsBefore(name) {
+		if _, hasItems := t.results[name+"[0]"]; row.attempts > t.attemptsBefore(name) && (!hasItems || row.status != cancelled) {
 			return true
 		}
 	}
