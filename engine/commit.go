@@ -47,6 +47,8 @@ type loop struct {
 	// drained is closed once no job runs here, and gone once the node has left.
 	drained, gone chan struct{}
 	markDrained   func()
+	// openInbox goes before the effects of the first commit, since a job that it launches may have a request at once.
+	openInbox func()
 
 	// These are projections of the database. Flow is nil until the next transaction builds them.
 	flow      *flow.Flow
@@ -71,6 +73,7 @@ func newLoop(s *Scheduler) *loop {
 	l := &loop{scheduler: s, registered: schedule.Registered{}, drained: make(chan struct{}), gone: make(chan struct{})}
 	l.claims.runs, l.triage.barred = map[int64]bool{}, map[int64]bool{}
 	l.markDrained = sync.OnceFunc(func() { close(l.drained) })
+	l.openInbox = sync.OnceFunc(s.inbox.open)
 	l.members = membership.New(membership.Setup{
 		Store: &l.tx, Turn: &l.turn, Log: s.log, Shared: s.store.Shared(), Private: s.role.private, MayReap: s.lease.steady, Labels: s.options.Labels,
 	})
@@ -207,6 +210,7 @@ func (l *loop) forget(cause error) {
 func (l *loop) act(b *batch, began time.Time) {
 	s, events, ended := l.scheduler, l.events, l.ended
 	l.events, l.ended = nil, nil
+	l.openInbox()
 	s.lease.partnered.Store(l.members.View.HasHelpers())
 	s.workers.Commit()
 	l.turn.Committed()

@@ -176,6 +176,24 @@ func TestShutdownInterruptsAJobThatIsBeingLaunched(t *testing.T) {
 	})
 }
 
+// What the first commit sets off, such as a resumed job that stores its files, may call back before Start has returned.
+func TestRequestsAreTakenFromTheFirstCommitOn(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := openRig(t, on(testdb.SQLite(t)), flow("w", step("a", succeed)))
+		answer := make(chan error, 1)
+		ask := sync.OnceFunc(func() {
+			go func() {
+				_, err := r.StartRun(r.ctx, "w", engine.StartOptions{})
+				answer <- err
+			}()
+			synctest.Wait()
+		})
+		r.Observe(func(engine.Commit) { ask() })
+		r.started()
+		must(t, receive(t, answer))
+	})
+}
+
 func TestRunListenerIsCalledAgainAfterACrash(t *testing.T) {
 	testdb.Each(t, func(t *testing.T, db string) {
 		l, ran := newLatch(), &calls{}

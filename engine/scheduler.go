@@ -194,7 +194,6 @@ func (s *Scheduler) Start() error {
 	if err := s.commitFirst(); err != nil {
 		return err
 	}
-	s.inbox.open()
 	s.courier.Begin()
 	s.background.Go(s.loop.run)
 	s.background.Go(s.waits.Run)
