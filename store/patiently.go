@@ -7,12 +7,13 @@ import (
 )
 
 // Patiently rides out a restart of the database or a connection that has gone silent,
-// so that neither fails a read. A try that runs out of time gives the next twice as much.
-func Patiently[T any](ctx context.Context, read func(context.Context) (T, error)) (T, error) {
+// so that neither fails a read, or a write that is safe to repeat.
+// A try that runs out of time gives the next twice as much.
+func Patiently[T any](ctx context.Context, do func(context.Context) (T, error)) (T, error) {
 	giveUp := time.Now().Add(time.Minute)
 	for limit := 5 * time.Second; ; {
 		try, cancel := context.WithTimeout(ctx, limit)
-		value, err := read(try)
+		value, err := do(try)
 		if try.Err() != nil {
 			limit *= 2
 		}

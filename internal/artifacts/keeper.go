@@ -104,9 +104,13 @@ func (k *Keeper) placesOf(o store.Object) ([]place, error) {
 	return append(places, b), err
 }
 
+// write outlasts a failing database, which must not fail a job whose work is done. So it may write twice.
 func (k *Keeper) write(ctx context.Context, write func(*store.Tx)) error {
-	return k.Update(ctx, func(tx *store.Tx, _ store.Time) error {
-		write(tx)
-		return nil
+	_, err := store.Patiently(ctx, func(ctx context.Context) (struct{}, error) {
+		return struct{}{}, k.Update(ctx, func(tx *store.Tx, _ store.Time) error {
+			write(tx)
+			return nil
+		})
 	})
+	return err
 }
