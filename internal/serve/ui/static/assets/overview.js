@@ -1,8 +1,9 @@
 import { alertCard } from './alerts.js';
 import { attention } from './attention.js';
 import { capacity, nodeList } from './capacity.js';
-import { anyJob, anyRun, inRun, use, useCaller } from './data.js';
+import { anyJob, anyRun, use, useCaller } from './data.js';
 import { h } from './dom.js';
+import { useReport } from './job-list.js';
 import { andMore, card, empty, jobName, loaded, runTitle, table } from './parts.js';
 import { eta } from './run-head.js';
 import { progress } from './runs.js';
@@ -45,7 +46,7 @@ export function overviewPage() {
     .sort((a, b) => held.has(a.id) - held.has(b.id))
     .map((run, i) => ({
       run, held: held.has(run.id),
-      report: i < SHOWN ? use(`brief ${run.id}`, `/runs/${run.id}/report?urgent=true&limit=10`, { when: inRun(run.id), rest: 1, every: 5 }).data : null,
+      report: i < SHOWN ? useReport(`brief ${run.id}`, run.id, { urgent: true, limit: 10 }, { rest: 1, every: 5 }).data : null,
     }));
   const { size, content } = attention(), counts = overview.data?.runs;
   const left = counts && counts.running + counts.queued - SHOWN;
